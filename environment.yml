@@ -1,0 +1,11 @@
+name: svhn
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - make
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .[report,dev]

@@ -1,0 +1,130 @@
+"""A split as arrays on disk: `images.npy`, `labels.npy` and `filenames.json`."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from PIL import Image
+from tqdm import tqdm
+
+from svhn_utils.data import labels
+from svhn_utils.data.svhn import PADDING, Photo, Photos
+from svhn_utils.errors import InputError
+from svhn_utils.files import atomic, fingerprint, read_json, write_json
+from svhn_utils.images import Pixels, crop, load_image, resize
+
+FORMAT = 1
+CHUNK = 256
+CONTENTS = {"images.npy", "labels.npy", "filenames.json", "bundle.json", "thumbnails"}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    images: Pixels  # mapped, so only the rows in use are in memory
+    labels: NDArray[np.uint8]
+    filenames: list[str]
+    left_out: list[str]  # photos with more digits than a label holds
+    digest: str  # changes when a pixel, label or name does
+
+
+def network_input(photo: Photo, size: int, padding: float | None) -> Pixels:
+    """The number's box plus `padding` a side (the whole photo for None), as a square."""
+    pixels = load_image(photo.path)
+    if padding is not None:
+        pixels = crop(pixels, photo.box.padded(padding))
+    return resize(pixels, size, size)
+
+
+def open_bundle(folder: Path) -> Bundle:
+    about = read_json(folder / "bundle.json")
+    if about["format"] > FORMAT:
+        raise InputError(f"{folder}: written by a later version; upgrade svhn_utils to open it")
+    return Bundle(
+        images=np.load(folder / "images.npy", mmap_mode="r"),
+        labels=np.load(folder / "labels.npy"),
+        filenames=read_json(folder / "filenames.json"),
+        left_out=about["left_out"],
+        digest=about["digest"],
+    )
+
+
+def cached_bundle(photos: Photos, cache: Path, size: int, padding: float | None) -> Bundle:
+    """The bundle for these photos and settings, made again only if one of them changed."""
+    changes = 0
+    for name in photos.names:
+        try:
+            status = (photos.folder / name).stat()
+        except FileNotFoundError as error:
+            raise InputError(f"{photos.folder / name}: no such file") from error
+        changes = zlib.crc32(f"{status.st_size} {status.st_mtime_ns}".encode(), changes)
+    folder = cache / f"{photos.folder.name}-{fingerprint(photos.digest(), changes, size, padding)}"
+    return open_bundle(folder) if folder.exists() else write_bundle(photos, folder, size, padding)
+
+
+def write_bundle(
+    photos: Photos, out: Path, size: int, padding: float | None = PADDING, thumbnails: bool = False
+) -> Bundle:
+    """Crop every photo into `out`, which appears whole or not at all."""
+    _refuse_to_replace_other_files(out)
+    fits = np.diff(photos.starts) <= labels.PLACES
+    kept = np.flatnonzero(fits)
+    with atomic(out) as draft:
+        draft.mkdir()
+        shape = (len(kept), size, size, 3)
+        start = np.lib.format.open_memmap(draft / "images.npy", "w+", np.uint8, shape).offset
+        encoded = np.zeros((len(kept), len(labels.HEADS)), np.uint8)
+        checksums = []
+        jobs = (
+            delayed(_write_rows)(
+                [photos[index] for index in kept[row : row + CHUNK]],
+                draft, start + row * size * size * 3, size, padding, thumbnails,
+            )
+            for row in range(0, len(kept), CHUNK)
+        )  # fmt: skip
+        workers = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+        with tqdm(desc=f"Cropping {photos.folder.name}", total=len(kept), delay=2) as progress:
+            for chunk, (rows, checksum) in enumerate(workers(jobs)):
+                encoded[chunk * CHUNK : (chunk + 1) * CHUNK] = rows
+                checksums.append(checksum)
+                progress.update(len(rows))
+        names = photos.names[fits].tolist()
+        np.save(draft / "labels.npy", encoded)
+        write_json(draft / "filenames.json", names)
+        about = {"format": FORMAT, "size": size, "padding": padding}
+        about_rows = {
+            "left_out": photos.names[~fits].tolist(),
+            "digest": fingerprint(checksums, zlib.crc32(encoded.tobytes()), names),
+        }
+        write_json(draft / "bundle.json", about | about_rows)
+    return open_bundle(out)
+
+
+def _write_rows(
+    photos: list[Photo], out: Path, offset: int, size: int, padding: float | None, thumbnails: bool
+) -> tuple[list[list[int]], int]:
+    checksum = 0
+    # Plain writes, because pages written through a memory map count as the process's memory.
+    with (out / "images.npy").open("r+b") as images:
+        images.seek(offset)
+        for photo in photos:
+            pixels = network_input(photo, size, padding)
+            images.write(pixels.data)
+            checksum = zlib.crc32(pixels.data, checksum)
+            if thumbnails:
+                thumbnail = out / "thumbnails" / f"{photo.name.removesuffix('.png')}.png"
+                thumbnail.parent.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(pixels).save(thumbnail, compress_level=1)
+    return [labels.encode(photo.number) for photo in photos], checksum
+
+
+def _refuse_to_replace_other_files(out: Path) -> None:
+    present = {child.name for child in out.iterdir()} if out.exists() else set()
+    present.discard(".DS_Store")
+    if foreign := present - CONTENTS if "bundle.json" in present else present:
+        raise InputError(
+            f"{out}: holds {min(foreign)}, which is not part of a bundle and would be lost; "
+            "choose another output folder"
+        )

@@ -1,0 +1,122 @@
+"""SVHN format 1: folders of photos with a box around each digit."""
+
+import contextlib
+import hashlib
+import zipfile
+import zlib
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from svhn_utils.data.digit_struct import FIELDS, read_records
+from svhn_utils.errors import InputError
+from svhn_utils.files import atomic, cache_folder, fingerprint
+from svhn_utils.images import Box, union
+
+SPLITS = ("train", "test", "extra")
+OFFICIAL_SIZES = {"train": 33_402, "test": 13_068, "extra": 202_353}
+PADDING = 0.15
+
+
+@dataclass(frozen=True)
+class Photo:
+    name: str
+    path: Path
+    number: str
+    boxes: tuple[Box, ...]  # one for each digit of `number`, in the same order
+
+    @property
+    def box(self) -> Box:
+        return union(self.boxes)
+
+
+@dataclass(frozen=True)
+class Photos:
+    """One split, in the annotation file's order. Held as columns, so that `extra` stays small."""
+
+    folder: Path
+    names: NDArray[np.str_]
+    starts: NDArray[np.int64]  # photo i owns digits[starts[i] : starts[i + 1]]
+    digits: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> Photo:
+        rows = self.digits[self.starts[index] : self.starts[index + 1]].tolist()
+        boxes = [Box(left, top, left + width, top + height) for _, left, top, width, height in rows]
+        order = reading_order(boxes)
+        number = "".join(str(int(rows[i][0]) % 10) for i in order)
+        name = str(self.names[index])
+        return Photo(name, self.folder / name, number, tuple(boxes[i] for i in order))
+
+    def __iter__(self) -> Iterator[Photo]:
+        return map(self.__getitem__, range(len(self)))
+
+    def digest(self) -> str:
+        """Changes when a name, label or box does."""
+        return hashlib.sha256(self.names.tobytes() + self.digits.tobytes()).hexdigest()[:12]
+
+
+def reading_order(boxes: list[Box]) -> list[int]:
+    """By left edge, then top; but stacked digits read downward."""
+    across = [(box.left + box.right) / 2 for box in boxes]
+    down = [(box.top + box.bottom) / 2 for box in boxes]
+    # How far the number runs each way, in digit sizes. A steep slant still reads left to right.
+    run = (max(across) - min(across)) / max(sum(box.width for box in boxes), 1)
+    drop = (max(down) - min(down)) / max(sum(box.height for box in boxes), 1)
+    stacked = drop > max(3 * run, 0.25)
+    keys = [(box.top, box.left) if stacked else (box.left, box.top) for box in boxes]
+    return sorted(range(len(boxes)), key=lambda i: (keys[i], boxes[i]))
+
+
+def find_child(folder: Path, name: str) -> Path | None:
+    """The entry of `folder` with that name in any letter case."""
+    if (folder / name).exists():
+        return folder / name
+    return next((child for child in folder.iterdir() if child.name.lower() == name.lower()), None)
+
+
+def find_splits(data: Path) -> dict[str, Path]:
+    """The split folders of a data folder, or of an SVHN folder by itself."""
+    if not data.is_dir():
+        raise InputError(f"{data}: no such folder")
+    root = find_child(data, "svhn") or data
+    splits = {split: folder for split in SPLITS if (folder := find_child(root, split))}
+    if not splits:
+        raise InputError(f"{data}: holds no SVHN data; expected svhn/train and svhn/test in it")
+    return splits
+
+
+def load_photos(folder: Path) -> Photos:
+    """A split's annotations. They are parsed once, and then come from the cache."""
+    file = find_child(folder, "digitStruct.json") or find_child(folder, "digitStruct.mat")
+    if file is None:
+        raise InputError(f"{folder}: holds neither digitStruct.json nor digitStruct.mat")
+    with file.open("rb") as stream:
+        content = hashlib.file_digest(stream, "sha256").hexdigest()
+    cached = cache_folder() / "annotations" / f"{fingerprint(content, FIELDS)}.npz"
+    with contextlib.suppress(OSError, EOFError, zipfile.BadZipFile), np.load(cached) as columns:
+        return Photos(folder, columns["names"], columns["starts"], columns["digits"])
+
+    names, starts, digits = [], [0], array("f")
+    records = read_records(file)
+    for name, rows in tqdm(records, f"Reading {file.name}", unit=" photos", delay=2, leave=False):
+        names.append(name)
+        starts.append(starts[-1] + len(rows))
+        digits.extend(value for row in rows for value in row)
+    table = np.frombuffer(digits, np.float32).reshape(-1, len(FIELDS))
+    photos = Photos(folder, np.array(names), np.array(starts), table)
+    with contextlib.suppress(OSError), atomic(cached) as draft:  # a read-only cache only costs time
+        np.savez(draft, names=photos.names, starts=photos.starts, digits=photos.digits)
+    return photos
+
+
+def is_validation(name: str) -> bool:
+    """One training photo in ten, chosen by name so that no seed or added photo moves it."""
+    return zlib.crc32(name.encode()) % 10 == 0

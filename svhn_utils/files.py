@@ -1,0 +1,59 @@
+"""Where things are kept, and writing them so that an interruption damages nothing."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from svhn_utils.errors import InputError
+
+_PACKAGE = Path(__file__).resolve().parent
+IN_CHECKOUT = (_PACKAGE.parent / "notebooks" / "01_explore_data.ipynb").exists()
+PROJECT = _PACKAGE.parent if IN_CHECKOUT else _PACKAGE / "project"
+
+
+def cache_folder() -> Path:
+    """Downloads and parsed annotations, shared by every checkout of one user."""
+    return Path(os.environ.get("SVHN_CACHE") or platformdirs.user_cache_dir("svhn_utils"))
+
+
+def fingerprint(*facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a path to make a file or folder at; it replaces `target` only if the block ends."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staging = target.parent / f".partial-{uuid.uuid4().hex[:8]}"
+    staging.mkdir()
+    try:
+        yield (draft := staging / target.name)
+        if draft.is_dir() and target.is_dir():
+            target.rename(staging / ".replaced")
+        draft.replace(target)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_text(target: Path, text: str) -> None:
+    with atomic(target) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(target: Path, value: Any) -> None:
+    write_text(target, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_json(source: Path) -> Any:
+    try:
+        return json.loads(source.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{source}: not valid JSON ({error})") from error

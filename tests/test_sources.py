@@ -1,0 +1,73 @@
+import hashlib
+import tarfile
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from svhn_utils.data import download, rendered
+from svhn_utils.data.fonts import bundled_fonts
+from svhn_utils.data.source import open_source
+from svhn_utils.errors import InputError
+from tests.samples import row, write_mat, write_split
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SVHN_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A loopback server with two archives laid out as the official ones are."""
+    site = tmp_path / "site"
+    for split in ("train", "test"):
+        write_mat(site / split / "digitStruct.mat", write_split(site / split, {"1.png": row("19")}))
+        (site / split / "digitStruct.json").unlink()
+        with tarfile.open(archive := site / f"{split}.tar.gz", "w:gz") as tar:
+            tar.add(site / split, split)
+        checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
+        monkeypatch.setitem(download.SVHN_CHECKSUMS, split, f"sha256:{checksum}")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("SVHN_MIRROR", f"http://127.0.0.1:{server.server_port}/")
+        yield site
+        server.shutdown()
+
+
+def test_the_archives_are_downloaded_once(mirror):
+    assert open_source(None).splits["test"][0].number == "19"
+    (mirror / "train.tar.gz").unlink()
+    assert open_source(None).describe().startswith("SVHN: 1 of the 33,402 training photos")
+
+
+def test_a_damaged_download_is_an_error_and_is_not_kept(mirror, tmp_path):
+    (mirror / "train.tar.gz").write_bytes(b"something else")
+    with pytest.raises(InputError, match=r"train\.tar\.gz: the download failed"):
+        open_source(None)
+    assert not [file for file in (tmp_path / "cache").rglob("*") if file.is_file()]
+
+
+def test_with_no_data_and_no_network_numbers_are_rendered_and_it_says_so(monkeypatch, capsys):
+    render = rendered.render_data_set
+    monkeypatch.setattr(rendered, "render_data_set", lambda folder, **_: render(folder, 5, 3))
+    source = open_source(None)
+    assert "NOT SVHN" in capsys.readouterr().err
+    assert source.describe() == "rendered house numbers: 5 training photos, 3 test photos"
+    assert open_source(source.folder / "svhn").rendered
+
+
+def test_a_wrong_data_folder_is_an_error_and_never_a_fall_back(tmp_path):
+    with pytest.raises(InputError, match="no such folder"):
+        open_source(tmp_path / "typo")
+    write_split(tmp_path / "half" / "train", {"1.png": row("1")})
+    with pytest.raises(InputError, match="no test folder"):
+        open_source(tmp_path / "half")
+
+
+def test_rendering_is_seeded_and_holds_fonts_out(tmp_path):
+    for name in "ab":
+        rendered.render_data_set(tmp_path / name, 3, 3)
+    assert len({(tmp_path / name / "svhn/test/3.png").read_bytes() for name in "ab"}) == 1
+    assert not set(bundled_fonts(True)) & set(bundled_fonts(False))
