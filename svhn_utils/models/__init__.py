@@ -1,0 +1,7 @@
+"""Networks only: functions that return a `keras.Model`."""
+
+import wurlitzer
+
+# TensorFlow prints notes as it loads, before it looks at its log level.
+with wurlitzer.pipes():
+    import keras  # noqa: F401

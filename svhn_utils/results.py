@@ -1,0 +1,85 @@
+"""What a trained model leaves in a report folder, and the table made from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from svhn_utils.errors import InputError
+from svhn_utils.files import read_json, write_json, write_text
+from svhn_utils.metrics import accuracy_interval, calibration_error
+
+FORMAT = 1
+TEXT_COLUMNS = ("file", "prediction", "truth", "heads")  # "007" must never become 7
+FORMULA_START = r"(?=[=+\-@\t\r'])"
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    facts: dict[str, Any]  # data, settings, seed, hardware and versions
+    history: pd.DataFrame
+    predictions: pd.DataFrame
+    recorded: bool = False  # taken from the record, not trained in this run
+
+    @property
+    def correct(self) -> pd.Series:
+        return self.predictions.prediction == self.predictions.truth
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.correct.mean())
+
+    def row(self) -> dict[str, Any]:
+        accuracy, low, high = accuracy_interval(self.correct)
+        return {
+            "model": self.name,
+            "data": self.facts["data"],
+            "train_images": self.facts["train_images"],
+            "test_images": len(self.predictions),
+            "accuracy": accuracy,
+            "ci_low": low,
+            "ci_high": high,
+            "parameters": self.facts["parameters"],
+            "train_minutes": self.history.minutes.sum(),
+            "val_accuracy": self.history.val_accuracy.max(),
+            "calibration_error": calibration_error(self.predictions.confidence, self.correct),
+            **{key: self.facts[key] for key in ("start", "profile", "seed", "hardware")},
+        }
+
+    def save(self, report: Path) -> None:
+        # A spreadsheet would run a file name such as "=1+1.png"; an apostrophe keeps it text.
+        files = self.predictions.file.str.replace(f"^{FORMULA_START}", "'", regex=True)
+        predictions = self.predictions.assign(file=files).to_csv(index=False, float_format="%.4f")
+        write_text(report / "predictions" / f"{self.name}.csv", predictions)
+        history = self.history.to_csv(index=False, float_format="%.6g")
+        write_text(report / "histories" / f"{self.name}.csv", history)
+        # Written last: a result counts as present once this is.
+        write_json(report / "models" / f"{self.name}.json", {"format": FORMAT} | self.facts)
+
+
+def result_names(report: Path) -> list[str]:
+    names = [file.stem for file in (report / "models").glob("*.json")]
+    return sorted(names, key=lambda name: (name.startswith("ablation"), name))
+
+
+def load_result(report: Path, name: str, recorded: bool = False) -> Result:
+    facts = read_json(report / "models" / f"{name}.json")
+    if facts["format"] > FORMAT:
+        raise InputError(f"{report}: {name} was written by a later version; upgrade svhn_utils")
+    predictions = pd.read_csv(
+        report / "predictions" / f"{name}.csv",
+        dtype=dict.fromkeys(TEXT_COLUMNS, str),
+        keep_default_na=False,
+    )
+    predictions["file"] = predictions.file.str.removeprefix("'")
+    history = pd.read_csv(report / "histories" / f"{name}.csv")
+    return Result(name, facts, history, predictions, recorded)
+
+
+def write_results_table(report: Path) -> pd.DataFrame:
+    """Compute `results.csv` from the predictions and histories in a report folder."""
+    table = pd.DataFrame([load_result(report, name).row() for name in result_names(report)])
+    write_text(report / "results.csv", table.to_csv(index=False, float_format="%.6g"))
+    return table

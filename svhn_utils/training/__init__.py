@@ -1,0 +1,1 @@
+"""From arrays to trained models and their predictions."""
