@@ -1,0 +1,48 @@
+PROFILE ?= quick
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+
+# These reach the commands through the environment, so a path may hold any character.
+export SVHN_DATA := $(value DATA)
+export SVHN_PROFILE := $(PROFILE)
+export SVHN_ONLY := $(ONLY)
+
+# An active environment made from environment.yml is used as it is.
+ifeq ($(shell test -x "$$CONDA_PREFIX/bin/svhn" && echo active),active)
+RUN := "$$CONDA_PREFIX/bin/python" -m
+else
+RUN := .venv/bin/python -m
+SETUP := .venv/installed
+endif
+
+.PHONY: help report record test check lab data bench
+
+help: ## This list
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-7s %s\n", $$1, $$2}' Makefile
+
+report: $(SETUP) ## Notebooks, HTML, PDF and deck: [DATA=dir] [PROFILE=quick|full|recorded] [ONLY=05]
+	@$(RUN) svhn_utils report --profile "$$SVHN_PROFILE" --data "$$SVHN_DATA" --only "$$SVHN_ONLY"
+
+record: $(SETUP) ## Make the finished models of a full run on real data the run of record
+	@$(RUN) svhn_utils record --data "$$SVHN_DATA"
+
+test: $(SETUP) ## The tests; with DATA=dir, those on real data too
+	$(RUN) pytest
+
+check: $(SETUP) ## ruff and mypy
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+lab: $(SETUP) ## JupyterLab: [DATA=dir] [PROFILE=...]
+	$(RUN) jupyterlab notebooks
+
+data: $(SETUP) ## Download SVHN
+	@$(RUN) svhn_utils download
+
+bench: $(SETUP) ## Benchmarks: [DATA=dir]
+	$(RUN) benchmarks.preprocessing "$$SVHN_DATA"
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x .venv/bin/python || "$(PYTHON)" -m venv .venv
+	$(RUN) pip install --quiet --constraint constraints.txt --editable '.[report,dev]'
+	touch $@

@@ -1,0 +1,3 @@
+from svhn_utils.cli import main
+
+main()

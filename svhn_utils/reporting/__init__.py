@@ -1,0 +1,1 @@
+"""From predictions to figures, tables, the report and the deck."""

@@ -1,0 +1,74 @@
+"""`svhn report` and `svhn record`."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from svhn_utils.errors import InputError
+from svhn_utils.files import atomic, read_json, write_json, write_text
+from svhn_utils.reporting import notebooks, tables
+from svhn_utils.reporting.export import export, read_title_page
+from svhn_utils.reporting.page import markdown_table
+from svhn_utils.results import Result, load_result, result_names, write_results_table
+from svhn_utils.run import Run, open_run
+
+RECORDED_OUTPUTS = ("tables", "report.pdf", "deck.pdf")
+README_TABLE = re.compile(r"(?<=<!-- results -->\n).*?(?=<!-- /results -->)", re.DOTALL)
+
+
+def build_report(run: Run, chosen: list[Path], photos: bool = True) -> None:
+    read_title_page()  # a typo there should not wait until the training is over
+    for notebook in chosen:
+        notebooks.execute(notebook, run, photos)
+    if result_names(run.report):
+        write_results_table(run.report)
+    export(run)
+
+
+def make_record(out: Path, data: str | None) -> Path:
+    """Add the full run's finished models to the record, and rebuild that without photos."""
+    full, record = out / "report" / "full", out / "report" / "recorded"
+    results = {name: load_result(record, name) for name in result_names(record)}
+    results |= {result.name: result for result in _fit_for_the_record(full)}
+    with tempfile.TemporaryDirectory(dir=out / "work") as scratch, atomic(record) as draft:
+        for result in results.values():
+            result.save(draft)
+        write_json(draft / "run.json", read_json(full / "run.json"))
+        write_results_table(draft)
+        seed = read_json(draft / "run.json")["seed"]
+        run = open_run(
+            "recorded", data or read_json(out / "work" / "full.json"), scratch, seed, draft
+        )
+        if run.source.digest() != run.facts["data_digest"]:
+            raise InputError(f"{run.source.folder}: not the data that the full run was trained on")
+        build_report(run, notebooks.select(None), photos=False)
+        for name in RECORDED_OUTPUTS:
+            shutil.move(run.report / name, draft / name)
+        with atomic(out / "figures" / "recorded") as figures:
+            shutil.move(run.figures, figures)
+    if (readme := out / "README.md").exists():
+        table = readme_table(record)
+        write_text(readme, README_TABLE.sub(lambda _: table, readme.read_text("utf-8")))
+    return record
+
+
+def readme_table(record: Path) -> str:
+    names = [name for name in result_names(record) if not name.startswith("ablation")]
+    results = [load_result(record, name) for name in names]
+    facts = results[0].facts
+    origin = f"Whole numbers read right. {facts['source']}. {facts['hardware']}."
+    return f"{markdown_table(tables.results(results))}\n\n{origin}\n"
+
+
+def _fit_for_the_record(full: Path) -> list[Result]:
+    results = [load_result(full, name) for name in result_names(full)]
+    if not results:
+        raise InputError(f"{full}: holds no finished model; run `make report PROFILE=full` first")
+    for result in results:
+        if result.facts["rendered"] or result.facts["profile"] != "full":
+            raise InputError(
+                f"{full}: {result.name} is from a {result.facts['profile']} run on "
+                f"{result.facts['data']}; only a full run on real data can be recorded"
+            )
+    return results

@@ -1,0 +1,66 @@
+"""Running the notebooks with papermill."""
+
+import logging
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+
+from svhn_utils.errors import InputError
+from svhn_utils.files import PROJECT, atomic
+from svhn_utils.run import Run
+
+NOTEBOOKS = PROJECT / "notebooks"
+
+
+class OwnKernel(AsyncKernelManager):
+    """This very Python, whatever kernels the user has installed or a notebook asks for."""
+
+    def __init__(self, **settings: Any) -> None:
+        only_native = KernelSpecManager(kernel_dirs=[])
+        super().__init__(**settings, kernel_spec_manager=only_native, transport_encryption="auto")
+
+
+def select(only: str | None) -> list[Path]:
+    """The numbered notebooks, or those in a list such as "05" or "3, 4"."""
+    every = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+    wanted = [part.zfill(2) for part in (only or "").replace(",", " ").split()]
+    for part in wanted:
+        if not any(notebook.name.startswith(part) for notebook in every):
+            numbers = ", ".join(notebook.name[:2] for notebook in every)
+            raise InputError(f"There is no notebook {part}; choose from {numbers}")
+    return [notebook for notebook in every if notebook.name.startswith(tuple(wanted) or "")]
+
+
+def execute(notebook: Path, run: Run, photos: bool = True) -> None:
+    """Run one notebook into the report folder. Its progress bars go to the terminal only."""
+    parameters = {
+        "PROFILE": run.profile.name,
+        "DATA": str(run.source.folder),
+        "OUT": str(run.out),
+        "SEED": run.seed,
+        "RECORD": str(run.record),
+        "PHOTOS": photos,
+    }
+    print(f"{notebook.stem} ...", file=sys.stderr, flush=True)
+    started = time.perf_counter()
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    try:
+        executed = papermill.execute_notebook(
+            notebook, None, parameters, kernel_name="python3", language="python", cwd=run.out,
+            kernel_manager_class=OwnKernel, stderr_file=sys.stderr, progress_bar=False,
+        )  # fmt: skip
+    except papermill.PapermillExecutionError as error:
+        detail = error.evalue if error.ename == "InputError" else str(error)
+        raise InputError(f"{notebook.name} stopped: {detail}") from error
+    for cell in executed.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    with atomic(run.report / "notebooks" / notebook.name) as draft:
+        nbformat.write(executed, draft)
+    print(f"{notebook.stem} took {time.perf_counter() - started:.0f} s", file=sys.stderr)

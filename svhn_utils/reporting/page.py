@@ -1,0 +1,104 @@
+"""What a notebook shows. Each figure, table and finding is labelled, and saved for the export."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import Image, Markdown, display
+from matplotlib.figure import Figure
+
+from svhn_utils.files import atomic, write_text
+from svhn_utils.reporting import style
+from svhn_utils.reporting.wording import RENDERED, as_text, provenance
+from svhn_utils.results import Result
+from svhn_utils.run import Run, open_run
+
+DPI = 160
+
+
+def open_notebook(
+    profile: str | None,
+    data: str | None,
+    out: str | None,
+    seed: int,
+    record: str | None = None,
+    photos: bool = True,
+) -> "tuple[Run, Page]":
+    """The opening of every notebook."""
+    run = open_run(profile, data, Path(out) if out else None, seed, record)
+    style.apply()
+    page = Page(run, photos)
+    mark = f"**{RENDERED}.** " if run.source.rendered else ""
+    page.say(f"{mark}Profile `{run.profile.name}`, seed {seed}. {run.source.describe()}.")
+    return run, page
+
+
+class Page:
+    """The outputs carry `role` in their metadata, by which the PDF lays them out."""
+
+    def __init__(self, run: Run, photos: bool = True) -> None:
+        self.run = run
+        self.photos = photos  # off for the record, which may not hold data-set photos
+
+    def say(self, markdown: str) -> None:
+        display(Markdown(" ".join(markdown.split())))
+
+    def finding(self, name: str, text: str) -> None:
+        """A conclusion in plain text, which the deck quotes too."""
+        text = " ".join(text.split())
+        write_text(self.run.report / "findings" / f"{name}.txt", text)
+        self.say(f"> **Finding.** {as_text(text)}")
+
+    def figure(self, figure: Figure, name: str, caption: str, of: Sequence[Result] = ()) -> None:
+        """`of` lists the results that the figure shows; without it, it shows the data."""
+        lines = [part for line in self._origin(of) for part in textwrap.wrap(line, 150)]
+        figure.text(0, -0.01, "\n".join(lines), va="top", size=6, color=style.GREY)
+        if self._rendered(of):
+            figure.text(0.5, 1.01, RENDERED, ha="center", weight="bold", color=style.RED)
+        file = self.run.figures / f"{name}.png"
+        with atomic(file) as draft:
+            figure.savefig(draft, dpi=DPI, bbox_inches="tight", metadata={"Software": None})
+        plt.close(figure)
+        picture = Image(file.read_bytes(), width=780, alt=caption)
+        display(picture, metadata={"role": "figure", "file": file.name, "caption": caption})
+        display(Markdown(f"*{as_text(caption)}*"), metadata={"role": "caption"})
+
+    def gallery(
+        self, draw: Callable[[], Figure], name: str, caption: str, of: Sequence[Result] = ()
+    ) -> None:
+        """A figure that shows the data set's photos."""
+        if self.photos:
+            self.figure(draw(), name, caption, of)
+        else:
+            self.say(f"*Photos left out of the record; `make report` shows them. {caption}*")
+
+    def table(
+        self, table: pd.DataFrame, name: str, caption: str, of: Sequence[Result] = ()
+    ) -> None:
+        """Show a table whose cells are formatted already, and save it with where it came from."""
+        mark = f"{RENDERED}. " if self._rendered(of) else ""
+        saved = table.assign(origin=mark + " ".join(self._origin(of)))
+        write_text(self.run.report / "tables" / f"{name}.csv", saved.to_csv(index=False))
+        caption = (
+            mark + caption + (" From the record." if of and all(r.recorded for r in of) else "")
+        )
+        display(Markdown(markdown_table(table)), metadata={"role": "table", "caption": caption})
+        display(Markdown(f"*{as_text(caption)}*"), metadata={"role": "caption"})
+
+    def _origin(self, results: Sequence[Result]) -> list[str]:
+        run = self.run
+        about_data = f"{run.source.describe()}. Profile {run.profile.name}, seed {run.seed}."
+        return provenance(results) or [f"{about_data} {run.facts['hardware']}."]
+
+    def _rendered(self, results: Sequence[Result]) -> bool:
+        return any(r.facts["rendered"] for r in results) if results else self.run.source.rendered
+
+
+def markdown_table(table: pd.DataFrame) -> str:
+    """Columns of figures go on the right, and text on the left."""
+    cells = table.map(as_text)
+    figures = [cells[column].str.match(r"[-+\d]|$").all() for column in cells]
+    rows = [map(as_text, table.columns), ["--:" if right else ":--" for right in figures]]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [*rows, *cells.to_numpy().tolist()])

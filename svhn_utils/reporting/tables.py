@@ -1,0 +1,82 @@
+"""Tables, with their cells formatted for reading."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from svhn_utils.data.labels import PLACES
+from svhn_utils.reporting import analysis
+from svhn_utils.reporting.wording import title
+from svhn_utils.results import Result
+from svhn_utils.training.profiles import Phase
+
+
+def results(shown: Sequence[Result]) -> pd.DataFrame:
+    """The rows of `results.csv`."""
+    rows = [(title(result), result.row()) for result in shown]
+    return pd.DataFrame(
+        {
+            "Model": name,
+            "Accuracy": f"{row['accuracy']:.2%}",
+            "95% interval": f"{100 * row['ci_low']:.1f}–{row['ci_high']:.1%}",
+            "Parameters": f"{row['parameters'] / 1e6:.1f} M",
+            "Training": f"{row['train_minutes']:.1f} min",
+        }
+        for name, row in rows
+    )
+
+
+def shape(model: Any) -> pd.DataFrame:
+    """A Keras model's layers. A nested model, such as the backbone, takes one row."""
+    return pd.DataFrame(
+        {
+            "Layer": layer.name,
+            "Kind": f"{len(layer.layers)} layers"
+            if hasattr(layer, "layers")
+            else type(layer).__name__,
+            "Output": " × ".join(map(str, layer.output.shape[1:])),
+            "Parameters": f"{sum(math.prod(weight.shape) for weight in layer.weights):,}",
+        }
+        for layer in model.layers
+    )
+
+
+def phases(planned: Sequence[Phase]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Phase": phase.name.capitalize(),
+            "Backbone": "frozen" if phase.frozen else "learning",
+            "Epochs": phase.epochs,
+            "Peak rate": f"{phase.rate:.5f}".rstrip("0"),
+        }
+        for phase in planned
+    )
+
+
+def flattery(result: Result) -> pd.DataFrame:
+    """Each head's accuracy, beside what blind guessing gets and its accuracy on real digits."""
+    choices = analysis.head_choices(result)
+    blind = choices.groupby("head").wanted.agg(lambda wanted: wanted.value_counts(True).max())
+    every, filled = analysis.head_accuracy(result), analysis.head_accuracy(result, filled_only=True)
+    table = {
+        "All photos": every.accuracy.map("{:.2%}".format),
+        "Always the commonest class": blind.map("{:.2%}".format),
+        "Filled places only": filled.accuracy.map("{:.1%}".format),
+        "Filled places": filled["count"].map("{:,}".format),
+    }
+    return pd.DataFrame(table, every.index).fillna("").reset_index(names="Head")
+
+
+def empty_place(shown: Sequence[Result]) -> pd.DataFrame:
+    """How likely each model finds an empty fifth place, against how often it is empty."""
+    return pd.DataFrame(
+        {
+            "Run": title(result),
+            "Fifth place empty": f"{(result.predictions.truth.str.len() < PLACES).mean():.2%}",
+            "Stated chance": f"{result.predictions.last_place_empty.mean():.2%}",
+            "Calibration error": f"{result.row()['calibration_error']:.3f}",
+        }
+        for result in shown
+    )

@@ -1,0 +1,61 @@
+"""Names and phrases that follow from the results, so that prose stays true under any profile."""
+
+import re
+from collections.abc import Iterable
+
+from svhn_utils.metrics import accuracy_interval, paired_gap
+from svhn_utils.results import Result
+
+RENDERED = "RENDERED DATA, NOT SVHN"
+TITLES = {
+    "v1": "V1: plain CNN, whole photo",
+    "v2": "V2: frozen EfficientNetB0, crop",
+    "v3": "V3: fine-tuned EfficientNetB0, crop",
+    "ablation-reference": "Cropped, fine-tuned, smoothed",
+    "ablation-uncropped": "Not cropped",
+    "ablation-frozen": "Backbone frozen",
+    "ablation-unsmoothed": "No label smoothing",
+}
+
+
+def title(result: Result) -> str:
+    marks = {
+        "recorded": result.recorded,
+        "rendered data": result.facts["rendered"],
+        "random backbone": result.facts["start"] == "random backbone",
+    }
+    notes = ", ".join(mark for mark, applies in marks.items() if applies)
+    return TITLES.get(result.name, result.name) + (f" ({notes})" if notes else "")
+
+
+def score(result: Result) -> str:
+    accuracy, low, high = accuracy_interval(result.correct)
+    return f"{accuracy:.1%} (95% interval {low:.1%} to {high:.1%})"
+
+
+def gap(first: Result, second: Result) -> str:
+    """`first` against `second`, such as "3.1 ± 0.4 points higher"."""
+    difference, margin = paired_gap(first.correct, second.correct)
+    size = f"{100 * abs(difference):.1f} ± {100 * margin:.1f} points"
+    if abs(difference) <= margin:
+        return f"no different within the noise ({size})"
+    return f"{size} {'higher' if difference > 0 else 'lower'}"
+
+
+def provenance(results: Iterable[Result]) -> list[str]:
+    """Data, training-set size and hardware, once for each way that the results were made."""
+    lines = []
+    for result in results:
+        facts = result.facts
+        origin = "From the record" if result.recorded else "This run"
+        start = "; backbone from RANDOM weights" if facts["start"] == "random backbone" else ""
+        lines.append(
+            f"{origin} ({facts['profile']}, seed {facts['seed']}). {facts['source']}; "
+            f"{facts['train_images']:,} fitted{start}. {facts['hardware']}."
+        )
+    return list(dict.fromkeys(lines))
+
+
+def as_text(value: object) -> str:
+    """Escape a value so that Markdown shows it as it is."""
+    return re.sub(r"([\\`*_{}\[\]<>#|!$~^&@])", r"\\\1", " ".join(str(value).split()))

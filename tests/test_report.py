@@ -1,0 +1,130 @@
+"""Every notebook through papermill on the tiny profile, and what is exported from them."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import filelock
+import nbformat
+import pandas as pd
+import pytest
+from pypdf import PdfReader
+
+from svhn_utils.errors import InputError
+from svhn_utils.files import write_json
+from svhn_utils.reporting import export, notebooks
+from svhn_utils.reporting.build import make_record
+from svhn_utils.reporting.wording import RENDERED, as_text
+from svhn_utils.results import load_result, result_names
+from svhn_utils.run import open_run
+
+
+def report(data, out, *more):
+    command = ["report", "--profile", "tiny", "--data", data, "--out", out, *more]
+    return subprocess.run(
+        [sys.executable, "-m", "svhn_utils", *command], capture_output=True, text=True
+    )
+
+
+@pytest.fixture(scope="module")
+def run(rendered, tmp_path_factory):
+    out = tmp_path_factory.mktemp("out") / "my report"
+    done = report(rendered, out)
+    assert done.returncode == 0, done.stderr
+    return open_run("tiny", rendered, out)
+
+
+def test_each_model_has_a_row_that_follows_from_its_predictions(run):
+    table = pd.read_csv(run.report / "results.csv", index_col="model")
+    assert {"v1", "v2", "v3", "ablation-frozen"} <= set(table.index)
+    assert table.start["v3"] == "random backbone"
+    assert set(table.data) == {"rendered house numbers"}
+    truth = {photo.name: photo.number for photo in run.source.splits["test"]}
+    for name, row in table.iterrows():
+        predicted = pd.read_csv(run.report / f"predictions/{name}.csv", dtype=str)
+        right = predicted.prediction == predicted.file.map(truth)
+        assert (row.accuracy, row.test_images) == (pytest.approx(right.mean(), abs=1e-5), 40)
+
+
+def test_every_page_and_table_is_marked_as_rendered(run):
+    for name in ("report.pdf", "deck.pdf"):
+        assert all(RENDERED in page.extract_text() for page in PdfReader(run.report / name).pages)
+    for file in [*run.report.glob("*.html"), *run.report.glob("tables/*.csv")]:
+        assert RENDERED in file.read_text("utf-8"), file
+
+
+def test_the_pdf_has_every_chapter_and_the_deck_is_widescreen(run):
+    chapters = [
+        entry for entry in PdfReader(run.report / "report.pdf").outline if "/Title" in entry
+    ]
+    assert len(chapters) == len(notebooks.select(None))
+    slide = PdfReader(run.report / "deck.pdf").pages[0].mediabox
+    assert slide.width / slide.height == pytest.approx(16 / 9, abs=0.01)
+
+
+def test_the_html_links_resolve_and_it_holds_no_logs(run):
+    for file in run.report.glob("*.html"):
+        html = file.read_text("utf-8")
+        for link in re.findall(r'(?:href|src)="(?!data:)([^"]+)"', html):
+            assert (run.report / link).exists(), link
+        assert "output_stderr" not in html
+
+
+def test_recording_keeps_other_rows_and_leaves_the_photos_out(run, rendered, tmp_path):
+    data = shutil.copytree(rendered, tmp_path / "d", ignore=shutil.ignore_patterns("rendered.json"))
+    full = open_run("full", data, tmp_path)
+    for name in result_names(run.report):
+        result = load_result(run.report, name)
+        result.facts.update(rendered=False, profile="full")
+        result.save(tmp_path / "report/recorded" if name == "v2" else full.report)
+    record = make_record(tmp_path, None)
+    assert list(pd.read_csv(record / "results.csv").model) == result_names(run.report)
+    figures = {file.stem for file in (tmp_path / "figures/recorded").iterdir()}
+    assert "snapshot" in figures
+    assert not figures & {"samples", "crop_boxes", "crops", "confident_mistakes"}
+    pictures = {i.name for page in PdfReader(record / "report.pdf").pages for i in page.images}
+    assert 0 < len(pictures) <= len(figures)
+    assert not any(str(tmp_path) in file.read_text() for file in record.rglob("*.json"))
+
+
+def test_a_foreign_kernel_is_ignored_and_markup_stays_text(rendered, tmp_path, monkeypatch):
+    write_json(tmp_path / "kernels/python3/kernel.json", {"argv": ["false"], "language": "python"})
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    text = "#panic() <script>x</script> *a* $b$ @c"
+    templates = shutil.copytree(export.TEMPLATES, tmp_path / "templates")
+    (templates / "title.toml").write_text(f'title = "{text}"', "utf-8-sig")
+    monkeypatch.setattr(export, "TEMPLATES", templates)
+    cells = [
+        nbformat.v4.new_markdown_cell(f"# One\n\n{as_text(text)}"),
+        nbformat.v4.new_code_cell("6 * 7"),
+    ]
+    kernel = {"kernelspec": {"name": "conda-env-gone", "display_name": "Gone"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "01_a.ipynb")
+    run = open_run("tiny", rendered, tmp_path)
+    notebooks.execute(tmp_path / "01_a.ipynb", run)
+    export.export(run)
+    first, _, chapter = (page.extract_text() for page in PdfReader(run.report / "report.pdf").pages)
+    assert "#panic()" in first
+    assert text in chapter
+    assert "42" in chapter
+    assert "<script>" not in (run.report / "01_a.html").read_text()
+
+
+def test_a_notebook_names_the_one_to_run_first(rendered, tmp_path):
+    done = report(rendered, tmp_path, "--only", "8")
+    assert done.returncode == 1
+    assert "run notebook 05 first" in done.stderr
+    assert "Traceback" not in done.stderr
+    with pytest.raises(InputError, match="no notebook 99"):
+        notebooks.select("99")
+
+
+def test_a_second_run_in_the_same_folder_is_refused(rendered, tmp_path):
+    with filelock.FileLock(tmp_path / "work" / "lock"):
+        assert "another run is working here" in report(rendered, tmp_path).stderr
+
+
+def test_notebooks_are_committed_without_outputs():
+    for file in notebooks.NOTEBOOKS.glob("*.ipynb"):
+        assert not any(cell.get("outputs") for cell in nbformat.read(file, 4).cells), file
