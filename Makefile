@@ -39,10 +39,19 @@ lab: $(SETUP) ## JupyterLab: [DATA=dir] [PROFILE=...]
 data: $(SETUP) ## Download SVHN
 	@$(RUN) svhn_utils download
 
-bench: $(SETUP) ## Benchmarks: [DATA=dir]
+bench: $(SETUP) work/peers/installed ## V4 beside RapidOCR and Tesseract; preprocessing: [DATA=dir]
+	$(RUN) benchmarks.reading "$$SVHN_DATA" work/peers/bin/python
 	$(RUN) benchmarks.preprocessing "$$SVHN_DATA"
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || "$(PYTHON)" -m venv .venv
 	$(RUN) pip install --quiet --constraint constraints.txt --editable '.[report,dev]'
+	touch $@
+
+# The peers get an environment of their own. Their OpenCV is swapped for one that needs no screen.
+work/peers/installed:
+	"$(PYTHON)" -m venv work/peers
+	work/peers/bin/python -m pip install --quiet 'rapidocr~=3.10.0' onnxruntime
+	work/peers/bin/python -m pip uninstall --quiet --yes opencv-python
+	work/peers/bin/python -m pip install --quiet opencv-python-headless
 	touch $@

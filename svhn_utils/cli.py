@@ -1,5 +1,6 @@
 """The `svhn` command. Each command imports what it needs, so that none pays for the others."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import typer
 from typer import Argument, Option
 
 from svhn_utils.errors import InputError
+from svhn_utils.files import atomic
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,12 +27,63 @@ Data = Annotated[
 ProfileName = Annotated[str, Option("--profile", metavar="NAME", help="quick, full or recorded.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where report/, figures/ and work/ go.")]
 Seed = Annotated[int, Option(min=0, max=100_000, help="Seed of the training.")]
+Cropped = Annotated[bool, Option("--cropped", help="Each picture is one number, with a margin.")]
+Weights = Annotated[
+    Path | None,
+    Option(metavar="DIR", exists=True, file_okay=False, help="What `svhn train v4` exported."),
+]
 
 
 class Model(StrEnum):
     v1 = "v1"
     v2 = "v2"
     v3 = "v3"
+    v4 = "v4"
+
+
+class Style(StrEnum):
+    text = "text"
+    jsonl = "jsonl"
+    csv = "csv"
+
+
+@app.command(epilog="Example: svhn read front.jpg holiday/ --format csv")
+def read(
+    paths: Annotated[list[Path], Argument(help="Photos, or folders to search.", readable=False)],
+    cropped: Cropped = False,
+    style: Annotated[Style, Option("--format", case_sensitive=False)] = Style.text,
+    min_confidence: Annotated[
+        float | None, Option(min=0, max=1, metavar="P", help="Default: stored with the weights.")
+    ] = None,
+    annotate: Annotated[
+        Path | None, Option(metavar="DIR", file_okay=False, help="Save marked-up copies here.")
+    ] = None,
+    model: Weights = None,
+) -> None:
+    """Read the house number in each photo."""
+    from svhn_utils.reading.output import read_paths
+    from svhn_utils.reading.reader import Reader
+
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    reader = Reader(model, cropped=cropped, min_confidence=min_confidence)
+    raise typer.Exit(0 if read_paths(reader, paths, style, annotate) else 1)
+
+
+@app.command(epilog="Example: svhn evaluate data/svhn/test --cropped")
+def evaluate(
+    folder: Annotated[Path, Argument(help="Photos, with digitStruct.* or labels.csv.")],
+    cropped: Cropped = False,
+    model: Weights = None,
+) -> None:
+    """Score the reader on a labelled folder."""
+    from svhn_utils.reading.evaluate import answer, labelled_photos, summarise
+    from svhn_utils.reading.reader import Reader
+
+    answers = answer(Reader(model, cropped=cropped), labelled_photos(folder), cropped)
+    print(summarise(answers))
+    if errors := [f"svhn: {answer.error}" for answer in answers if answer.error]:
+        sys.exit("\n".join([*errors, f"svhn: {len(errors):,} unreadable, and counted as wrong"]))
 
 
 @app.command(epilog="Example: svhn preprocess data/svhn crops --size 64")
@@ -68,13 +121,24 @@ def train(
         from svhn_utils.run import open_run
 
         run = open_run(profile, data, out, seed)
+        if not run.profile.trains_models:
+            raise typer.BadParameter("the recorded profile trains nothing", param_hint="--profile")
         from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
         from svhn_utils.training import experiments
+        from svhn_utils.training.v4 import pipeline
 
-        result = experiments.train(run, getattr(experiments, model)(run.profile))
+        if model == Model.v4:
+            saved = run.out / "v4"
+            for file in pipeline.train_v4(run).iterdir():
+                with atomic(saved / file.name) as draft:
+                    draft.write_bytes(file.read_bytes())
+            results = [pipeline.train_and_score(run), pipeline.score_on_photos(run)]
+        else:
+            results = [experiments.train(run, getattr(experiments, model)(run.profile))]
+            saved = run.work / "models" / results[0].facts["model_folder"]
+    for result in results:
         print(f"{title(result)}: {score(result)} on {len(result.predictions):,} test photos")
-        if not result.recorded:
-            print(f"Saved in {run.work / 'models' / result.facts['model_folder']}")
+    print(f"Saved in {saved}")
 
 
 @app.command(epilog="Example: svhn report --data data --only 05")

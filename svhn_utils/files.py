@@ -57,3 +57,8 @@ def read_json(source: Path) -> Any:
         return json.loads(source.read_bytes())
     except ValueError as error:
         raise InputError(f"{source}: not valid JSON ({error})") from error
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will not run: "=1+1.png" gets an apostrophe in front."""
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r'")) else text

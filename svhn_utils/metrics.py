@@ -40,3 +40,20 @@ def calibration_error(confidence: ArrayLike, correct: ArrayLike) -> float:
     """Expected calibration error: the mean gap between confidence and accuracy."""
     stated, accuracy, counts = reliability(confidence, correct)
     return float(np.average(np.abs(stated - accuracy), weights=counts))
+
+
+def accuracy_by_coverage(
+    confidence: ArrayLike, correct: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For each threshold, surest first: the share that is answered, and the accuracy on it."""
+    _, which, counts = np.unique(-np.asarray(confidence), return_inverse=True, return_counts=True)
+    answered = counts.cumsum()
+    return answered / answered[-1], np.bincount(
+        which, np.asarray(correct, float)
+    ).cumsum() / answered
+
+
+def coverage(confidence: ArrayLike, correct: ArrayLike, accuracy: float = 0.98) -> float:
+    """The largest share that a threshold answers while staying that accurate."""
+    shares, accuracies = accuracy_by_coverage(confidence, correct)
+    return float(shares[accuracies >= accuracy].max(initial=0))

@@ -1,18 +1,17 @@
 """What a trained model leaves in a report folder, and the table made from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import read_json, write_json, write_text
+from svhn_utils.files import as_cell, read_json, write_json, write_text
 from svhn_utils.metrics import accuracy_interval, calibration_error
 
 FORMAT = 1
 TEXT_COLUMNS = ("file", "prediction", "truth", "heads")  # "007" must never become 7
-FORMULA_START = r"(?=[=+\-@\t\r'])"
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,17 @@ class Result:
     def accuracy(self) -> float:
         return float(self.correct.mean())
 
+    @property
+    def kept_epoch(self) -> pd.Series:
+        """The best on validation; or the last, for a model that runs its whole schedule."""
+        return self.history.iloc[
+            -1 if self.facts.get("steady") else self.history.val_accuracy.argmax()
+        ]
+
+    def only(self, network: str) -> "Result":
+        """With the history of one of V4's two networks."""
+        return replace(self, history=self.history[self.history.network == network])
+
     def row(self) -> dict[str, Any]:
         accuracy, low, high = accuracy_interval(self.correct)
         return {
@@ -43,14 +53,13 @@ class Result:
             "ci_high": high,
             "parameters": self.facts["parameters"],
             "train_minutes": self.history.minutes.sum(),
-            "val_accuracy": self.history.val_accuracy.max(),
+            "val_accuracy": self.facts.get("val_accuracy", self.kept_epoch.val_accuracy),
             "calibration_error": calibration_error(self.predictions.confidence, self.correct),
             **{key: self.facts[key] for key in ("start", "profile", "seed", "hardware")},
         }
 
     def save(self, report: Path) -> None:
-        # A spreadsheet would run a file name such as "=1+1.png"; an apostrophe keeps it text.
-        files = self.predictions.file.str.replace(f"^{FORMULA_START}", "'", regex=True)
+        files = self.predictions.file.map(as_cell)
         predictions = self.predictions.assign(file=files).to_csv(index=False, float_format="%.4f")
         write_text(report / "predictions" / f"{self.name}.csv", predictions)
         history = self.history.to_csv(index=False, float_format="%.6g")

@@ -15,14 +15,14 @@ import joblib
 
 from svhn_utils.data.bundle import Bundle, cached_bundle
 from svhn_utils.data.source import Source, open_source
-from svhn_utils.data.svhn import PADDING
 from svhn_utils.errors import InputError
 from svhn_utils.files import IN_CHECKOUT, PROJECT, read_json, write_json
-from svhn_utils.results import Result, load_result, result_names
+from svhn_utils.images import PADDING
+from svhn_utils.results import Result, load_result, result_names, write_results_table
 from svhn_utils.training.profiles import Profile, get_profile
 
 RECORD = PROJECT / "report" / "recorded"
-TRAINED_IN = {"v1": "03", "v2": "04", "v3": "05", "ablation": "05"}
+TRAINED_IN = {"v1": "03", "v2": "04", "v3": "05", "v4-crop": "06", "v4-photo": "07"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,26 @@ class Run:
     def bundle(self, split: str, size: int, padding: float | None = PADDING) -> Bundle:
         return cached_bundle(self.source.splits[split], self.work / "bundles", size, padding)
 
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What every result of this run says about where it came from."""
+        source = self.source
+        about_data = {"data": source.name, "rendered": source.rendered, "source": source.describe()}
+        return about_data | {"profile": self.profile.name, "seed": self.seed}
+
+    def keep(self, result: Result) -> Result:
+        """Save a result with the run, and return it as later notebooks will find it."""
+        result.save(self.report)
+        write_results_table(self.report)
+        return load_result(self.report, result.name)
+
+    def kept(self, name: str, identity: dict[str, Any]) -> Result | None:
+        """The saved result of that name, if its facts include `identity`."""
+        if name not in result_names(self.report):
+            return None
+        earlier = load_result(self.report, name)
+        return earlier if identity.items() <= earlier.facts.items() else None
+
     def recorded(self, name: str) -> Result:
         if name not in result_names(self.record):
             raise InputError(f"{self.record}: holds no {name}; the full profile trains it")
@@ -73,7 +93,7 @@ class Run:
         """A model that an earlier notebook of this run has trained."""
         if name in result_names(self.report):
             return load_result(self.report, name)
-        notebook = TRAINED_IN.get(name.split("-")[0], "")
+        notebook = TRAINED_IN.get(name.removesuffix("-shipped"), "")
         raise InputError(
             f"{name} has not been trained in this run: run notebook {notebook} first "
             f"(make report PROFILE={self.profile.name} ONLY={notebook})"

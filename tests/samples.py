@@ -1,12 +1,16 @@
 """Small data sets for the tests and the benchmarks."""
 
 import json
+import subprocess
+import sys
 
 import h5py
 import numpy as np
 from PIL import Image
 
 from svhn_utils.data.digit_struct import FIELDS
+from svhn_utils.data.fonts import DIGIT_HEIGHT, bundled_fonts
+from svhn_utils.data.signs import letter
 
 
 def box(label, left, top=10, width=10, height=20):
@@ -48,3 +52,23 @@ def write_mat(file, records):
             boxes.append([group.ref])
         mat["digitStruct/name"] = np.array(names, h5py.ref_dtype)
         mat["digitStruct/bbox"] = np.array(boxes, h5py.ref_dtype)
+
+
+def sign(text, digit_height=60, size=(640, 480), layout="row", light=False, at=(0.4, 0.4)):
+    """A photo of plain lettering on a wall, and the box around its ink."""
+    ink = letter(text, bundled_fonts(False)[1], np.random.default_rng(3), layout).ink
+    mask = Image.fromarray(ink)
+    mask = mask.crop(mask.getbbox())
+    mask = mask.resize([round(side * digit_height / DIGIT_HEIGHT) for side in mask.size])
+    left, top = (
+        round((room - side) * share) for room, side, share in zip(size, mask.size, at, strict=True)
+    )
+    wall, paint = ("#30343c", "#eeeeee") if light else ("#d8d0c0", "#202020")
+    photo = Image.new("RGB", size, wall)
+    photo.paste(paint, (left, top), mask)
+    return photo, [left, top, left + mask.width, top + mask.height]
+
+
+def svhn(*arguments, **options):
+    command = [sys.executable, "-m", "svhn_utils", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)

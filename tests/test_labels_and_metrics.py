@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from svhn_utils.data import labels
-from svhn_utils.metrics import accuracy_interval, calibration_error, paired_gap
+from svhn_utils.metrics import accuracy_interval, calibration_error, coverage, paired_gap
 
 numbers = st.text("0123456789", min_size=1, max_size=5)
 
@@ -54,3 +54,8 @@ def test_calibration_error():
 def test_paired_gap_counts_only_disagreements():
     assert paired_gap([1, 0, 1], [1, 0, 1]) == (0, 0)
     assert paired_gap([1] * 100, [1, 0] * 50) == pytest.approx((0.5, 0.098), abs=1e-4)
+
+
+def test_coverage_stops_where_accuracy_would_fall_and_never_splits_a_tie():
+    assert coverage([0.9, 0.8, 0.7, 0.6], [1, 1, 0, 1]) == 0.5
+    assert coverage([0.9, 0.8, 0.8, 0.6], [1, 1, 0, 1]) == 0.25

@@ -10,7 +10,7 @@ from svhn_utils.data import bundle as bundles
 from svhn_utils.data.bundle import cached_bundle, open_bundle, write_bundle
 from svhn_utils.data.svhn import load_photos
 from svhn_utils.errors import InputError
-from tests.samples import box, row, write_split
+from tests.samples import box, row, svhn, write_split
 
 
 @pytest.fixture
@@ -18,11 +18,6 @@ def split(tmp_path):
     folder = tmp_path / "svhn" / "train"
     write_split(folder, {"9.png": row("210"), "6.png": row("135458"), "1.png": row("07")})
     return folder
-
-
-def svhn(*arguments):
-    command = [sys.executable, "-m", "svhn_utils", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True)
 
 
 def test_the_command_writes_rows_in_file_order_and_names_what_it_leaves_out(split, tmp_path):

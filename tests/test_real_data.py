@@ -4,9 +4,11 @@ from itertools import islice
 
 import pytest
 
+from svhn_utils import Reader
 from svhn_utils.data.bundle import network_input
 from svhn_utils.data.digit_struct import read_records
 from svhn_utils.data.svhn import find_splits, load_photos
+from svhn_utils.reading.evaluate import answer
 from svhn_utils.results import load_result
 from svhn_utils.run import RECORD
 
@@ -35,3 +37,11 @@ def test_a_real_matlab_file_gives_the_records_of_the_json(real_data):
         pytest.skip("needs the test annotations in both formats")
     from_mat = list(islice(read_records(files[0]), 40))
     assert from_mat == list(islice(read_records(folder / "digitStruct.json"), 40))
+
+
+@pytest.mark.parametrize("name", ["v4-crop-shipped", "v4-photo-shipped"])
+def test_the_shipped_weights_give_the_recorded_readings(photos, name):
+    recorded, cropped = load_result(RECORD, name).predictions[:500], "crop" in name
+    answers = answer(Reader(cropped=cropped), [photos[file] for file in recorded.file], cropped)
+    # Another processor's integer arithmetic may tip a few close calls.
+    assert (recorded.prediction == [found.prediction for found in answers]).mean() > 0.99

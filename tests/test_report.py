@@ -2,8 +2,6 @@
 
 import re
 import shutil
-import subprocess
-import sys
 
 import filelock
 import nbformat
@@ -18,13 +16,11 @@ from svhn_utils.reporting.build import make_record
 from svhn_utils.reporting.wording import RENDERED, as_text
 from svhn_utils.results import load_result, result_names
 from svhn_utils.run import open_run
+from tests.samples import svhn
 
 
 def report(data, out, *more):
-    command = ["report", "--profile", "tiny", "--data", data, "--out", out, *more]
-    return subprocess.run(
-        [sys.executable, "-m", "svhn_utils", *command], capture_output=True, text=True
-    )
+    return svhn("report", "--profile", "tiny", "--data", data, "--out", out, *more)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +33,9 @@ def run(rendered, tmp_path_factory):
 
 def test_each_model_has_a_row_that_follows_from_its_predictions(run):
     table = pd.read_csv(run.report / "results.csv", index_col="model")
-    assert {"v1", "v2", "v3", "ablation-frozen"} <= set(table.index)
+    assert {"v1", "v2", "v3", "v4-crop", "v4-photo", "v4-photo-shipped", "ablation-frozen"} <= set(
+        table.index
+    )
     assert table.start["v3"] == "random backbone"
     assert set(table.data) == {"rendered house numbers"}
     truth = {photo.name: photo.number for photo in run.source.splits["test"]}
@@ -82,7 +80,8 @@ def test_recording_keeps_other_rows_and_leaves_the_photos_out(run, rendered, tmp
     assert list(pd.read_csv(record / "results.csv").model) == result_names(run.report)
     figures = {file.stem for file in (tmp_path / "figures/recorded").iterdir()}
     assert "snapshot" in figures
-    assert not figures & {"samples", "crop_boxes", "crops", "confident_mistakes"}
+    assert not figures & {"samples", "crop_boxes", "crops", "v4_examples", "v4_readings"}
+    assert not [name for name in figures if "mistakes" in name]
     pictures = {i.name for page in PdfReader(record / "report.pdf").pages for i in page.images}
     assert 0 < len(pictures) <= len(figures)
     assert not any(str(tmp_path) in file.read_text() for file in record.rglob("*.json"))
@@ -109,6 +108,21 @@ def test_a_foreign_kernel_is_ignored_and_markup_stays_text(rendered, tmp_path, m
     assert text in chapter
     assert "42" in chapter
     assert "<script>" not in (run.report / "01_a.html").read_text()
+
+
+def test_a_trained_v4_is_exported_in_the_form_that_read_takes(run, rendered):
+    assert (
+        svhn("train", "v4", "--profile", "tiny", "--data", rendered, "--out", run.out).returncode
+        == 0
+    )
+    scored = svhn("evaluate", rendered / "svhn/test", "--cropped", "--model", run.out)
+    assert f"({run.result('v4-crop').correct.sum()} right" in scored.stdout
+
+
+def test_the_demo_shows_a_picture(rendered, tmp_path):
+    notebooks.execute(notebooks.NOTEBOOKS / "demo.ipynb", open_run("tiny", rendered, tmp_path))
+    last = nbformat.read(tmp_path / "report/tiny/notebooks/demo.ipynb", 4).cells[-1]
+    assert "image/jpeg" in last.outputs[0].data
 
 
 def test_a_notebook_names_the_one_to_run_first(rendered, tmp_path):

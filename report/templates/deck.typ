@@ -32,7 +32,7 @@
   )
 }
 #let over(top, bottom) = grid(columns: 100%, rows: (1fr, auto), row-gutter: 0.4cm, top, bottom)
-#let step(title, body) = block(fill: blue.lighten(90%), inset: 14pt, radius: 6pt, width: 100%, height: 3.9cm)[
+#let step(title, body) = block(fill: blue.lighten(90%), inset: 14pt, radius: 6pt, width: 100%, height: 4.8cm)[
   #text(fill: blue, strong(title))
 
   #text(size: 14pt, body)
@@ -52,15 +52,16 @@
 ]
 
 #slide[Approach: read the whole number at once][
-  One network, six softmax heads: the length, and five digit places. A number counts only if
-  every digit is right.
+  A number counts only if every digit is right. V1 to V3 have six softmax heads: the length, and
+  five digit places. V4 spells the number out, column by column.
 
   #v(0.4cm)
   #grid(
-    columns: (1fr, 1fr, 1fr), gutter: 0.5cm,
+    columns: (1fr, 1fr, 1fr, 1fr), gutter: 0.5cm,
     step[V1][A plain CNN on the whole, resized photo],
     step[V2][Crop to the digits; a frozen ImageNet EfficientNetB0],
     step[V3][The same crop and backbone, fine-tuned in three phases],
+    step[V4][Small, from scratch, any length; finds the number itself],
   )
   #v(0.4cm)
   V3 follows a course project, the "course baseline". V1 and V2 are our reconstructions of its
@@ -81,11 +82,13 @@
   #findings("split", "v3_cost")
 ]
 #slide[Training curves of V3][#over(picture("v3_training"), finding("phases"))]
-#slide[Results][#over(picture("snapshot"), finding("v3"))]
+#slide[Results][#over(picture("snapshot"), text(size: 14pt, findings("v3", "v4_photo")))]
 #slide[What worked, and what did not][
   #over(picture("ablations"), text(size: 14pt, findings("cropping", "fine_tuning", "smoothing")))
 ]
 #slide[Challenges: where it still fails][#over(picture("accuracy_by_group"), finding("hard_cases"))]
 #slide[Lessons][#findings("largest_effect", "flattery", "error_kinds", "calibration")]
+#slide[Appendix: V4 against training time][#over(picture("v4_time"), finding("v4_mattered"))]
+#slide[Appendix: V4 knows when it is unsure][#over(picture("v4_coverage"), finding("v4_crop"))]
 #slide[Appendix: the results table][#text(size: 14pt, figures("results"))]
 #slide[Appendix: kinds of error][#picture("errors")]

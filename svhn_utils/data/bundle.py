@@ -11,10 +11,10 @@ from PIL import Image
 from tqdm import tqdm
 
 from svhn_utils.data import labels
-from svhn_utils.data.svhn import PADDING, Photo, Photos
+from svhn_utils.data.svhn import Photo, Photos
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, fingerprint, read_json, write_json
-from svhn_utils.images import Pixels, crop, load_image, resize
+from svhn_utils.images import PADDING, Pixels, crop, load_image, resize
 
 FORMAT = 1
 CHUNK = 256

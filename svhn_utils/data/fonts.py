@@ -1,25 +1,43 @@
 """Fonts to render numbers in, and their glyphs as small pictures."""
 
-import string
+import contextlib
+import re
 from functools import cache
 from pathlib import Path
 
 import matplotlib
 import numpy as np
+from fontTools.ttLib import TTFont, TTLibError
+from matplotlib.font_manager import findSystemFonts
 from PIL import Image, ImageDraw, ImageFont
 
 from svhn_utils.images import Pixels
 
 DIGIT_HEIGHT = 32  # pixels; every font is scaled to it
-CHARACTERS = string.digits + string.ascii_letters + "-.#/ "
+ORNAMENTAL = re.compile("initials|keyboard|_K|_I\\.|math|symbol|hairline|guides", re.IGNORECASE)
 
 
 def bundled_fonts(held_out: bool) -> list[Path]:
     """Fonts that come with matplotlib. No family is on both sides of the split."""
-    training = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSans-Oblique", "DejaVuSansMono")
-    training += ("DejaVuSansMono-Bold", "DejaVuSerif", "DejaVuSerif-Bold", "cmr10", "cmss10")
-    names = ("STIXGeneral", "STIXGeneralBol") if held_out else training
+    training = ["DejaVuSans", "DejaVuSans-Bold", "DejaVuSans-Oblique", "DejaVuSansMono"]
+    training += ["DejaVuSansMono-Bold", "DejaVuSerif", "DejaVuSerif-Bold", "cmr10", "cmss10"]
+    names = ["STIXGeneral", "STIXGeneralBol"] if held_out else training
     return [Path(matplotlib.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf" for name in names]
+
+
+def installed_fonts() -> dict[str, list[Path]]:
+    """This machine's fonts that have plain digits and letters, and matplotlib's, by family."""
+    families: dict[str, list[Path]] = {}
+    files = [*bundled_fonts(False), *bundled_fonts(True), *map(Path, findSystemFonts())]
+    for file in sorted({file.name: file for file in files}.values(), key=lambda file: file.name):
+        with contextlib.suppress(TTLibError, OSError, KeyError), TTFont(file, fontNumber=0) as font:
+            names = font.getBestCmap() or {}
+            # Symbol fonts put other shapes at these code points, and name them accordingly.
+            plain = names.get(ord("4")) == "four" and names.get(ord("a")) == "a"
+            if plain and not ORNAMENTAL.search(file.name):
+                family = font["name"].getBestFamilyName().split()[0]
+                families.setdefault(family, []).append(file)
+    return families
 
 
 @cache

@@ -25,6 +25,13 @@ def default_folder() -> Path:
     return folder
 
 
+def demo_folder() -> Path:
+    folder = cache_folder() / "rendered-demo"
+    if not folder.exists():
+        render_data_set(folder, train=0, test=8)
+    return folder / "svhn" / "test"
+
+
 def render_data_set(folder: Path, train: int, test: int, seed: int = 0) -> None:
     """Write `svhn/train` and `svhn/test`. Test numbers are in fonts that training never sees."""
     with atomic(folder) as draft:

@@ -66,7 +66,7 @@ def letter(text: str, font: Path, rng: Generator, layout: str = "row") -> Letter
 def viewpoint(rng: Generator) -> NDArray[np.float64]:
     """A sign seen from the side, from below or with the camera askew, as a linear map."""
     turn = rng.normal(0, 0.04 if rng.random() < 0.8 else 0.2)
-    squeeze, slope, lean = np.exp(rng.uniform(-0.45, 0.15)), *rng.normal(0, 0.07, 2)
+    squeeze, slope, lean = np.exp(rng.uniform(-0.6, 0.1)), *rng.normal(0, 0.07, 2)
     return np.array([[squeeze, lean - turn], [squeeze * (slope + turn), 1.0]])
 
 
@@ -78,9 +78,10 @@ def paint(wall: Pixels, lettering: Lettering, rng: Generator, scale: float = 1.0
     scene = wall.astype(np.float32)
     corners = lettering.boxes[:, :2].min(axis=0), lettering.boxes[:, 2:].max(axis=0)
     left, top, right, bottom = np.concatenate(corners).astype(int).clip(0)
-    behind = scene[top : bottom + 1, left : right + 1].reshape(-1, 3)
-    ground = behind.mean(axis=0)
-    busy = (behind @ LUMA).std() > 28  # nobody puts a bare number on such a wall
+    behind = scene[top : bottom + 1, left : right + 1]
+    mean, deviation = cv2.meanStdDev(behind)
+    ground = mean.ravel()
+    busy = deviation.mean() > 28  # nobody puts a bare number on such a wall
     if busy or rng.random() < 0.4:
         ground = _colour(rng)
         _plaque(scene, corners, ground, scale, rng)
@@ -89,12 +90,12 @@ def paint(wall: Pixels, lettering: Lettering, rng: Generator, scale: float = 1.0
     if rng.random() < 0.5:  # raised digits cast a shadow; sunk ones have a lit edge
         shift = np.column_stack([np.eye(2), rng.normal(0, 1.3 * scale, 2)])
         shadow = cv2.blur(cv2.warpAffine(ink, shift, ink.shape[::-1]), (2, 2))
-        scene *= 1 + rng.uniform(-0.7, 0.2) * shadow[..., None]
+        scene *= cv2.merge([1 + rng.uniform(-0.7, 0.2) * shadow] * 3)
     sheen = cv2.resize(
         rng.normal(0, rng.uniform(0, 18), (4, 6)).astype(np.float32), ink.shape[::-1]
     )
-    scene += ink[..., None] * (colour.astype(np.float32) + sheen[..., None] - scene)
-    return scene.clip(0, 255).astype(np.uint8)
+    coat = cv2.merge([sheen + channel for channel in colour.tolist()])
+    return cv2.blendLinear(coat, scene, ink, 1 - ink).clip(0, 255).astype(np.uint8)
 
 
 def plain_wall(height: int, width: int, rng: Generator) -> Pixels:

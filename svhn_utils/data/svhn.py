@@ -20,7 +20,6 @@ from svhn_utils.images import Box, union
 
 SPLITS = ("train", "test", "extra")
 OFFICIAL_SIZES = {"train": 33_402, "test": 13_068, "extra": 202_353}
-PADDING = 0.15
 
 
 @dataclass(frozen=True)

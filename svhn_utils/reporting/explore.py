@@ -14,6 +14,7 @@ from svhn_utils.data.signs import LUMA
 from svhn_utils.data.svhn import Photo, Photos
 from svhn_utils.images import Pixels, load_image, open_picture
 from svhn_utils.reporting.style import ORANGE, SKY, as_percent, panels
+from svhn_utils.results import Result
 
 
 def measure(splits: Mapping[str, Photos]) -> pd.DataFrame:
@@ -119,3 +120,12 @@ def with_boxes(photos: Sequence[Photo], padding: float | None = None) -> Figure:
             corner = (box.left - 0.5, box.top - 0.5)
             axis.add_patch(Rectangle(corner, box.width, box.height, fill=False, color=colour))
     return figure
+
+
+def mistakes(result: Result, crops: Bundle, count: int = 16) -> Figure:
+    """The wrong readings that a model was surest of."""
+    table = result.predictions
+    worst = table[~result.correct & table.file.isin(crops.filenames)].nlargest(count, "confidence")
+    pictures = [crops.images[crops.filenames.index(file)] for file in worst.file]
+    titles = [f"read {row.prediction}\nlabel {row.truth}" for row in worst.itertuples()]
+    return gallery(pictures, titles, columns=8)

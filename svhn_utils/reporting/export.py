@@ -40,7 +40,7 @@ def export(run: Run) -> None:
         body = pypandoc.convert_text(markdown, "typst", MARKDOWN, extra_args=["--columns=999"])
         write_text(root / "chapters.typ", body)
         write_text(root / "context.json", json.dumps(context))
-        fonts = [str(Path(matplotlib.get_data_path()) / "fonts" / "ttf")]
+        fonts = [Path(matplotlib.get_data_path()) / "fonts" / "ttf"]
         for name in ("report", "deck"):
             with atomic(run.report / f"{name}.pdf") as draft:
                 source = root / f"{name}.typ"

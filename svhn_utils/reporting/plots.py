@@ -18,17 +18,18 @@ from svhn_utils.reporting.wording import title
 from svhn_utils.results import Result
 
 
-def history(result: Result) -> Figure:
+def history(result: Result, measure: str = "Whole number") -> Figure:
     """Loss and validation accuracy by epoch, with the phases and the kept epoch marked."""
     epochs = result.history
     figure, (loss, accuracy) = panels(1, 2, 3.1)
     for column, label in (("loss", "Training"), ("val_loss", "Validation")):
         if column in epochs:
             loss.plot(epochs.epoch, epochs[column], marker=".", label=label)
-    for column, label in (("val_accuracy", "Whole number"), ("val_length", "Length head")):
+    scores = {"val_accuracy": measure, "val_length": "Length head", "val_mixed": "Training mix"}
+    for column, label in scores.items():
         if column in epochs:
             accuracy.plot(epochs.epoch, epochs[column], marker=".", label=label)
-    best = epochs.loc[epochs.val_accuracy.idxmax()]
+    best = result.kept_epoch
     accuracy.plot(best.epoch, best.val_accuracy, "k*", markersize=9, label="Epoch kept")
     loss.set(xlabel="Epoch", ylabel="Loss", ylim=(0, None))
     accuracy.set(xlabel="Epoch", ylabel="Validation accuracy", ylim=(0, 1.03))
@@ -69,7 +70,10 @@ def comparison(results: Sequence[Result], published: Sequence[Published] = ()) -
         (title(r), *metrics.accuracy_interval(r.correct), BLUE if r.recorded else ORANGE)
         for r in results
     ]
-    rows += [(f"{p.name}, {p.train_images:,} photos", *[p.accuracy] * 3, GREY) for p in published]
+    rows += [
+        (f"{p.name}, {p.train_images:,} photos", p.accuracy, p.accuracy, p.accuracy, GREY)
+        for p in published
+    ]
     figure, axis = panels(height=1.0 + 0.3 * len(rows))
     for place, (_, accuracy, low, high, colour) in enumerate(rows):
         reach = [[accuracy - low], [high - accuracy]] if high > low else None
@@ -123,6 +127,39 @@ def reliability(results: Sequence[Result]) -> Figure:
     for axis in (curve.xaxis, curve.yaxis, spread.xaxis):
         as_percent(axis)
     figure.legend(loc="outside upper center")
+    return figure
+
+
+def coverage(results: Sequence[Result]) -> Figure:
+    """Accuracy when only the surest readings are given."""
+    figure, axis = panels(height=3.3)
+    for result in results:
+        shares, accuracies = metrics.accuracy_by_coverage(
+            result.predictions.confidence, result.correct
+        )
+        steady = shares >= 0.05  # before that, one mistake swings the curve
+        axis.plot(shares[steady], accuracies[steady], label=title(result))
+    axis.axhline(0.98, color=GREY, linestyle=":", label="98% right")
+    axis.set(xlabel="Share of test photos answered, surest first", ylabel="Accuracy on those")
+    as_percent(axis.xaxis)
+    as_percent(axis.yaxis)
+    axis.legend(loc="lower left")
+    return figure
+
+
+def against_time(results: Sequence[Result], mark: Published) -> Figure:
+    figure, axis = panels(height=3.1)
+    for result in results:
+        axis.plot(
+            result.history.minutes.cumsum(),
+            result.history.val_accuracy,
+            marker=".",
+            label=title(result),
+        )
+    axis.axhline(mark.accuracy, color=GREY, linestyle=":", label=f"{mark.name}, on test")
+    axis.set(xlabel="Minutes of training", ylabel="Validation accuracy", xlim=(0, None))
+    as_percent(axis.yaxis)
+    axis.legend(loc="lower right")
     return figure
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from svhn_utils.data.labels import PLACES
+from svhn_utils.metrics import coverage
 from svhn_utils.reporting import analysis
 from svhn_utils.reporting.wording import title
 from svhn_utils.results import Result
@@ -79,4 +80,33 @@ def empty_place(shown: Sequence[Result]) -> pd.DataFrame:
             "Calibration error": f"{result.row()['calibration_error']:.3f}",
         }
         for result in shown
+    )
+
+
+def confidence(shown: Sequence[Result]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Model": title(result),
+            "Accuracy": f"{result.accuracy:.2%}",
+            "Answered at 98% right": format(
+                coverage(result.predictions.confidence, result.correct), ".1%"
+            ),
+            "Calibration error": f"{result.row()['calibration_error']:.3f}",
+        }
+        for result in shown
+    )
+
+
+def convolutions(model: Any) -> pd.DataFrame:
+    """A fully convolutional network, without the layers between its convolutions."""
+    kernels = [layer for layer in model.layers if hasattr(layer, "kernel_size")]
+    return pd.DataFrame(
+        {
+            "Convolution": position,
+            "Kernel": " × ".join(map(str, layer.kernel_size)),
+            "Stride": " × ".join(map(str, layer.strides)),
+            "Channels": layer.filters,
+            "Parameters": f"{layer.count_params():,}",
+        }
+        for position, layer in enumerate(kernels, 1)
     )

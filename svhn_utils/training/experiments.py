@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from svhn_utils.data.svhn import PADDING, is_validation
+from svhn_utils.data.svhn import is_validation
 from svhn_utils.errors import InputError
 from svhn_utils.files import fingerprint, read_json, write_json
+from svhn_utils.images import PADDING
 from svhn_utils.models import house_numbers
-from svhn_utils.results import Result, load_result, result_names, write_results_table
+from svhn_utils.results import Result
 from svhn_utils.run import Run, machine
 from svhn_utils.training import imagenet
 from svhn_utils.training.augment import Augmentation
@@ -75,13 +76,11 @@ def train(run: Run, experiment: Experiment) -> Result:
     network = experiment.network(experiment.size)
     start, weights = _starting_point(run, network)
     digests = [bundle.digest for bundle in bundles.values()]
-    key = fingerprint(experiment.settings(), _shape(network), start, digests, run.seed)
+    key = fingerprint(experiment.settings(), describe(network), start, digests, run.seed)
     folder = run.work / "models" / f"{experiment.name}-{key}"
     identity = {"model_folder": folder.name, "test_digest": test.digest}
-    if experiment.name in result_names(run.report) and (folder / "model.keras").exists():
-        earlier = load_result(run.report, experiment.name)
-        if identity.items() <= earlier.facts.items():
-            return earlier
+    if (folder / "model.keras").exists() and (earlier := run.kept(experiment.name, identity)):
+        return earlier
 
     def build() -> keras.Model:
         model = experiment.network(experiment.size)
@@ -91,7 +90,7 @@ def train(run: Run, experiment: Experiment) -> Result:
         return model
 
     if not (folder / "model.keras").exists():
-        write_json(folder / "machine.json", _training_machine())
+        write_json(folder / "machine.json", training_machine())
     task = six_head_task(
         training,
         validation,
@@ -101,22 +100,16 @@ def train(run: Run, experiment: Experiment) -> Result:
     )
     model, history = fit(build, task, experiment.phases, folder, run.seed)
     facts = {
-        "data": run.source.name,
-        "rendered": run.source.rendered,
-        "source": run.source.describe(),
+        **run.origin,
         "train_images": len(training),
         "validation_images": len(validation),
         "left_out": [name for bundle in (*bundles.values(), test) for name in bundle.left_out],
         "parameters": model.count_params(),
         "start": start,
-        "profile": run.profile.name,
-        "seed": run.seed,
         "settings": experiment.settings(),
     }
     facts |= identity | read_json(folder / "machine.json")
-    Result(experiment.name, facts, pd.DataFrame(history), predictions(model, test)).save(run.report)
-    write_results_table(run.report)
-    return load_result(run.report, experiment.name)
+    return run.keep(Result(experiment.name, facts, pd.DataFrame(history), predictions(model, test)))
 
 
 def _starting_point(run: Run, network: keras.Model) -> tuple[str, Path | None]:
@@ -132,14 +125,14 @@ def _starting_point(run: Run, network: keras.Model) -> tuple[str, Path | None]:
     )
 
 
-def _shape(layer: keras.Layer) -> Any:
+def describe(layer: keras.Layer) -> Any:
     """What a network is made of, without the names, which Keras numbers anew in each process."""
     if isinstance(layer, keras.Model):
-        return [_shape(inner) for inner in layer.layers]
+        return [describe(inner) for inner in layer.layers]
     return type(layer).__name__, layer.get_config() | {"name": None, "dtype": None}
 
 
-def _training_machine() -> dict[str, Any]:
+def training_machine() -> dict[str, Any]:
     gpus = tf.config.list_physical_devices("GPU")
     names = [
         tf.config.experimental.get_device_details(gpu).get("device_name", "GPU") for gpu in gpus

@@ -34,6 +34,9 @@ class Task:
     steps: int  # batches in an epoch
     loss: Any
     validate: Callable[[keras.Model], dict[str, float]]  # "val_accuracy" picks the best epoch
+    optimizer: type[keras.optimizers.AdamW] = keras.optimizers.AdamW
+    # Endless made-up data is not overfitted: run the whole schedule, and keep the last epoch.
+    steady: bool = False
 
 
 @dataclass
@@ -53,10 +56,10 @@ def fit(
     A finished folder is loaded, and an unfinished one goes on from its last whole epoch to the
     result that an unbroken run gives. So the caller must name the folder after its settings.
     """
-    finished, checkpoint = folder / "model.keras", folder / "checkpoint.npz"
-    if finished.exists():
-        return keras.saving.load_model(finished, compile=False), read_json(folder / "history.json")
+    if earlier := finished(folder):
+        return earlier
 
+    checkpoint = folder / "checkpoint.npz"
     keras.utils.set_random_seed(seed)
     model = build()
     # Listed once, because freezing a layer changes their order. They include dropout's seeds.
@@ -85,7 +88,7 @@ def fit(
             progress.history.append(row)
             progress.epoch += 1
             progress.stale += 1
-            if row["val_accuracy"] > progress.best:
+            if task.steady or row["val_accuracy"] > progress.best:
                 progress.best, progress.stale, best = row["val_accuracy"], 0, _values(variables)
             bar.set_postfix_str(f"validation {row['val_accuracy']:.1%}")
             groups = {"model": _values(variables), "optimizer": _values(optimizer.variables)}
@@ -95,10 +98,17 @@ def fit(
 
     _assign(variables, best)
     write_json(folder / "history.json", progress.history)
-    with atomic(finished) as draft:  # as a new model, to leave the optimizer's state behind
+    with atomic(folder / "model.keras") as draft:  # a new model leaves the optimizer behind
         keras.Model(model.input, model.output, name=model.name).save(draft)
     checkpoint.unlink(missing_ok=True)
     return model, progress.history
+
+
+def finished(folder: Path) -> tuple[keras.Model, History] | None:
+    if not (folder / "model.keras").exists():
+        return None
+    model = keras.saving.load_model(folder / "model.keras", compile=False)
+    return model, read_json(folder / "history.json")
 
 
 def learning_rate(phase: Phase, done: float, history: History) -> float:
@@ -111,7 +121,7 @@ def _compile(model: keras.Model, task: Task, phase: Phase) -> keras.Optimizer:
     for layer in model.layers:
         if layer.name == "backbone":
             layer.trainable = not phase.frozen
-    optimizer = keras.optimizers.AdamW(phase.rate, weight_decay=WEIGHT_DECAY, clipnorm=CLIP_NORM)
+    optimizer = task.optimizer(phase.rate, weight_decay=WEIGHT_DECAY, clipnorm=CLIP_NORM)
     optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     model.compile(optimizer, task.loss, jit_compile=False)
     optimizer.build(model.trainable_variables)
@@ -135,7 +145,7 @@ def _run_epoch(
     batches = task.batches(seed * 10_000 + epoch)
     fitted = model.fit(batches, verbose=0, shuffle=False, callbacks=[steering])
     scores = task.validate(model)
-    stalled = scores["val_accuracy"] <= progress.best
+    stalled = not task.steady and scores["val_accuracy"] <= progress.best
     return {
         "epoch": epoch,
         "phase": phase.name,

@@ -22,6 +22,9 @@ class Profile:
     v2_phases: tuple[Phase, ...]
     v3_phases: tuple[Phase, ...]
     ablation_epochs: int
+    reader_epochs: int  # V4's data is endless, so an epoch is just `v4_steps` batches
+    locator_epochs: int
+    v4_steps: int
     trains_models: bool = True
     trains_ablations: bool = True
 
@@ -43,6 +46,9 @@ FULL = Profile(
     v2_phases=(Phase("heads", 6, 3e-3, frozen=True),),
     v3_phases=_three_phases(1, 14, 1),
     ablation_epochs=2,
+    reader_epochs=18,
+    locator_epochs=24,
+    v4_steps=1000,
 )
 QUICK = replace(
     FULL,
@@ -52,6 +58,9 @@ QUICK = replace(
     v1_phases=(Phase("training", 4, 2e-3),),
     v2_phases=(Phase("heads", 2, 3e-3, frozen=True),),
     v3_phases=_three_phases(1, 3, 1),
+    reader_epochs=5,
+    locator_epochs=4,
+    v4_steps=300,
     trains_ablations=False,
 )
 RECORDED = replace(FULL, name="recorded", trains_models=False, trains_ablations=False)
@@ -64,6 +73,9 @@ TINY = replace(  # for the tests
     v2_phases=(Phase("heads", 1, 3e-3, frozen=True),),
     v3_phases=_three_phases(1, 1, 1),
     ablation_epochs=1,
+    reader_epochs=2,
+    locator_epochs=2,
+    v4_steps=10,
 )
 PROFILES = {profile.name: profile for profile in (QUICK, FULL, RECORDED, TINY)}
 

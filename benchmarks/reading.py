@@ -1,0 +1,83 @@
+"""V4 beside general OCR on the same files: `python -m benchmarks.reading DATA PEER_PYTHON`."""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from benchmarks.preprocessing import measure
+from svhn_utils.data.labels_csv import read_labels
+from svhn_utils.data.source import Source, open_source
+from svhn_utils.data.svhn import find_child
+from svhn_utils.images import PADDING, crop, load_image
+
+PEER_SAMPLE = {"crops": 1000, "svhn": 400}  # V4 reads more, or it would be all start-up
+V4_SAMPLE = {"crops": 8000, "svhn": 2000}
+
+
+def photo_sets(source: Source, scratch: Path) -> dict[str, dict[Path, str]]:
+    test = list(source.splits["test"])
+    sets = {"crops": {}, "svhn": {photo.path: photo.number for photo in test[: V4_SAMPLE["svhn"]]}}
+    for photo in test[: V4_SAMPLE["crops"]]:
+        Image.fromarray(crop(load_image(photo.path), photo.box.padded(PADDING))).save(
+            scratch / photo.name
+        )
+        sets["crops"][scratch / photo.name] = photo.number
+    if facades := find_child(source.folder, "facades"):
+        houses = read_labels(facades / "labels.csv")
+        sets["houses"] = {house.path: house.number for house in houses}
+        for name, side, count in (("0.1 MP", 384, len(houses)), ("12 MP", 4200, 7)):
+            sets[name] = {}
+            for house in houses[:count]:
+                with Image.open(house.path) as image:
+                    size = (side, side * image.height // image.width)
+                    image.resize(size).save(file := scratch / f"{side}-{house.name}", quality=92)
+                sets[name][file] = house.number
+    return sets
+
+
+def command(
+    tool: str, kind: str, files: list[Path], peer_python: str, scratch: Path
+) -> list[str | Path]:
+    if tool == "V4":
+        options = ["--format", "jsonl"] + ["--cropped"] * (kind == "crops")
+        return [sys.executable, "-m", "svhn_utils", "read", *options, *files]
+    (scratch / "list.txt").write_text("\n".join(map(str, files)))
+    return [
+        peer_python,
+        Path(__file__).with_name("peers.py"),
+        tool.lower(),
+        kind,
+        scratch / "list.txt",
+    ]
+
+
+def main(data: str, peer_python: str, scratch: Path) -> None:
+    tools = ["V4", "RapidOCR"] + ["Tesseract"] * bool(shutil.which("tesseract"))
+    print("| Photos | Reader | Right | Photos a second | First answer | Peak memory |")
+    for kind, truth in photo_sets(open_source(data), scratch).items():
+        scored = list(truth)[: PEER_SAMPLE.get(kind)]
+        for tool in tools:
+            files = list(truth) if tool == "V4" else scored
+            first = min(
+                measure(command(tool, kind, files[:1], peer_python, scratch))[0] for _ in range(2)
+            )
+            elapsed, peak, output = measure(command(tool, kind, files, peer_python, scratch))
+            numbers = [json.loads(line)["number"] for line in output.splitlines()]
+            right = sum(
+                number == truth[file] for file, number in zip(scored, numbers, strict=False)
+            )
+            rate = (len(files) - 1) / (elapsed - first)  # without start-up, which has its column
+            print(
+                f"| {kind} | {tool} | {right} of {len(scored)} | {rate:.1f} "
+                f"| {first:.2f} s | {peak:.0f} MB |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(sys.argv[1], sys.argv[2], Path(folder))

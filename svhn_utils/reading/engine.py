@@ -1,0 +1,122 @@
+"""From pixels to candidate numbers with the evidence for each, whatever runs the networks."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from svhn_utils.images import PADDING, Box, Pixels, crop
+from svhn_utils.reading import strips
+from svhn_utils.reading.locate import SMALL, Network, Proposal, propose
+from svhn_utils.reading.strips import Floats
+
+SURE = 0.9  # a reading less likely than this gets a second look
+
+
+@dataclass
+class Candidate:
+    text: str
+    box: Box
+    probability: float  # the reader's own
+    columns: Floats
+    evidence: dict[str, float] = field(default_factory=dict)  # what its confidence is made from
+
+
+def log_odds(probability: float) -> float:
+    return math.log((probability + 1e-4) / (1 - min(probability, 1) + 1e-4))
+
+
+def confidence(evidence: dict[str, float], calibration: dict[str, Any]) -> float:
+    """A logistic regression, fitted on validation photos."""
+    weights = calibration["weights"]
+    total = calibration["bias"] + sum(weight * evidence[name] for name, weight in weights.items())
+    return 1 / (1 + math.exp(-total))
+
+
+def read_crop(reader: Network, pixels: Pixels, second_look: bool = True) -> Candidate | None:
+    """Read a picture that is one number with a little margin."""
+    height, width = pixels.shape[:2]
+    views = [pixels, strips.on_its_side(pixels)] if height > strips.TALL * width else [pixels]
+    best = None
+    for view in views:
+        looks = [reader(strips.to_strip(view)[None])[0]]
+        text = strips.best_text(looks[0])
+        probability = strips.text_probability(looks[0], text)
+        if second_look and probability < SURE:
+            looks += _other_looks(reader, view)
+            texts = {strips.best_text(look) for look in looks}
+            votes = {
+                t: [strips.text_probability(look, t) for look in looks] for t in sorted(texts) if t
+            }
+            text = max(votes, key=lambda text: sum(votes[text]), default="")
+            probability = sum(votes.get(text, [])) / len(looks)
+        if text.strip("-") and (best is None or probability > best.probability):
+            evidence = {"reading": log_odds(probability)}
+            best = Candidate(text, Box(0, 0, width, height), probability, looks[0], evidence)
+        if best and best.probability > SURE:
+            break
+    return best
+
+
+def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candidate]:
+    """Every distinct reading of every box that the locator proposes."""
+    height, width = pixels.shape[:2]
+    groups: list[list[tuple[Proposal, Candidate]]] = []
+    proposals = propose(locator, pixels, 4 if height * width < SMALL else 24)
+    for proposal in proposals:
+        rivals = [other.score for other in proposals if touches(other.box, proposal.box)]
+        if proposal.score < 0.4 * max(rivals):
+            continue
+        view = crop(pixels, proposal.box.padded(PADDING))
+        if candidate := read_crop(reader, view, second_look=proposal.score == max(rivals)):
+            candidate.box = proposal.box
+            same = (
+                g
+                for g in groups
+                if g[0][1].text == candidate.text and touches(g[0][1].box, candidate.box)
+            )
+            if group := next(same, None):
+                group.append((proposal, candidate))
+            else:
+                groups.append([(proposal, candidate)])
+
+    votes = [sum(p.support * p.score * c.probability for p, c in group) for group in groups]
+    for group, own in zip(groups, votes, strict=True):
+        proposal, candidate = group[0]
+        nearby = [
+            (other[0][1].text, vote)
+            for other, vote in zip(groups, votes, strict=True)
+            if other is not group and touches(other[0][1].box, candidate.box)
+        ]
+        # The reader is as sure of part of a number as of all of it, so a longer rival counts extra.
+        longer = sum(vote for text, vote in nearby if candidate.text in text)
+        total = own + sum(vote for _, vote in nearby) + 1e-6
+        candidate.evidence = {
+            "reading": log_odds(max(c.probability for _, c in group)),
+            "finding": log_odds(proposal.score),
+            "support": math.log(sum(p.support for p, _ in group)),
+            "agreement": own / total,
+            "longer_rival": longer / total,
+            "one_digit": float(len(candidate.text) == 1),
+            "only_ones": float(not candidate.text.strip("1")),  # as railings and frames are read
+            "haystack": float(
+                np.log(height * width / (candidate.box.width * candidate.box.height))
+            ),
+        }
+    return [group[0][1] for group in groups]
+
+
+def touches(first: Box, second: Box) -> bool:
+    """Whether two boxes share a third of the smaller one, and so claim the same digits."""
+    across = min(first.right, second.right) - max(first.left, second.left)
+    down = min(first.bottom, second.bottom) - max(first.top, second.top)
+    smaller = min(first.width * first.height, second.width * second.height)
+    return across > 0 and down > 0 and across * down > smaller / 3
+
+
+def _other_looks(reader: Network, pixels: Pixels) -> list[Floats]:
+    """Closer and as a negative, then wider: a mistake seldom survives both."""
+    closer = crop(pixels, Box(0, 0, pixels.shape[1], pixels.shape[0]).padded(-0.05))
+    views = (-strips.to_strip(closer), strips.to_strip(pixels, 1.35 * strips.STRETCH))
+    return [reader(view[None])[0] for view in views]

@@ -1,0 +1,96 @@
+"""Finding boxes that may hold a number, by running the locator over a pyramid of the photo."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from svhn_utils.images import Box, Pixels, resize
+from svhn_utils.reading.strips import Floats
+
+STRIDE = 8  # pixels to an output cell
+REACH = 16.0  # pixels to one unit of a predicted distance
+BORDER = 8  # of grey around a photo, in training too
+GREY = (128, 128, 128)
+DIGIT_HEIGHTS = (9.0, 26.0)  # what the locator looks for at each level, in pixels
+WORKING_SIDE = 1100  # so that a number 1% of the long side is still within those heights
+SMALL = 60_000  # pixels; below this a level is cheap, and levels come twice as close
+FLOOR = 0.1  # the score below which a cell proposes nothing
+
+Network = Callable[[Floats], Floats]
+
+
+class Proposal(NamedTuple):
+    box: Box
+    score: float  # of its best cell
+    support: float  # the summed scores of the cells that agree on it
+
+
+def evened(pixels: Pixels) -> Pixels:
+    """A dim or faint photo brought up to an ordinary one's brightness and contrast."""
+    mean, deviation = (float(values.mean()) for values in cv2.meanStdDev(pixels))
+    gain = max(50 / (deviation + 8), 1)
+    return (
+        np.asarray(cv2.addWeighted(pixels, gain, pixels, 0, 128 - gain * mean), np.uint8)
+        if gain > 1
+        else pixels
+    )
+
+
+def scales(height: int, width: int) -> Iterator[float]:
+    scale = min(2**0.5 if height * width < SMALL else 1, WORKING_SIDE / max(height, width))
+    while min(height, width) * scale >= 7 and max(height, width) * scale >= 12:
+        yield scale
+        scale /= 2**0.5 if height * width * scale**2 < 4 * SMALL else 2
+
+
+def pyramid(pixels: Pixels) -> Iterator[Pixels]:
+    height, width = pixels.shape[:2]
+    level = pixels
+    for scale in scales(height, width):
+        larger = pixels if len(level) > height else level
+        yield (level := resize(larger, round(width * scale), round(height * scale)))
+
+
+def propose(locator: Network, pixels: Pixels, most: int, floor: float = FLOOR) -> list[Proposal]:
+    """The `most` likeliest boxes, each an average of the cells that agree on it."""
+    found = [np.empty((0, 5), np.float32)]
+    for level in pyramid(evened(pixels)):
+        height, width = level.shape[:2]
+        below, beside = (BORDER + -side % (2 * STRIDE) for side in (height, width))
+        framed = cv2.copyMakeBorder(
+            level, BORDER, below, BORDER, beside, cv2.BORDER_CONSTANT, value=GREY
+        )
+        cells = locator(framed[None].astype(np.float32))[0]
+        rows, columns = np.nonzero(cells[..., 0] > math.log(floor / (1 - floor)))
+        if len(rows):
+            chosen = cells[rows, columns]
+            centres = (np.array([columns, rows, columns, rows]).T + 0.5) * STRIDE - BORDER
+            edges = centres + chosen[:, 1:] * (-REACH, -REACH, REACH, REACH)
+            edges *= (pixels.shape[1] / width, pixels.shape[0] / height) * 2
+            found.append(np.column_stack([1 / (1 + np.exp(-chosen[:, 0])), edges]))
+    return _merge(np.concatenate(found), most)
+
+
+def overlap(box: Floats, others: Floats) -> Floats:
+    """Intersection over union."""
+    shared = (
+        (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(1)
+    )
+    areas = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(1)
+    return shared / (areas - shared)
+
+
+def _merge(cells: Floats, most: int) -> list[Proposal]:
+    cells = cells[(cells[:, 3:] - cells[:, 1:3]).min(axis=1) > 1]
+    cells = cells[np.argsort(-cells[:, 0], kind="stable")]
+    proposals: list[Proposal] = []
+    while len(cells) and len(proposals) < most:
+        agree = overlap(cells[0, 1:], cells[:, 1:]) > 0.7
+        scores, edges = cells[agree, 0], cells[agree, 1:]
+        box = Box(*(scores**2 @ edges / (scores**2).sum()).tolist())
+        proposals.append(Proposal(box, float(scores[0]), float(scores.sum())))
+        cells = cells[~agree]
+    return proposals

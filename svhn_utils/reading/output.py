@@ -1,0 +1,100 @@
+"""`svhn read`: readings as text, JSON lines or CSV, and as annotated pictures."""
+
+import csv
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from tqdm import tqdm
+
+from svhn_utils.files import as_cell, atomic
+from svhn_utils.reading.folders import find_pictures
+from svhn_utils.reading.reader import Reader, in_parallel
+from svhn_utils.reading.reading import Reading
+
+CSV_COLUMNS = ("path", "number", "confidence", "left", "top", "right", "bottom", "error")
+
+
+def read_paths(reader: Reader, paths: list[Path], style: str, annotate: Path | None) -> bool:
+    """Print a line for each picture, and return whether all of them could be read."""
+    # Listed first: that gives the bar its total, and annotations are never read back in.
+    files = [str(file) for file in find_pictures(paths)]
+    if not files:
+        print(f"svhn: no pictures in {', '.join(map(str, paths))}", file=sys.stderr)
+    save = _annotator(annotate) if annotate else None
+
+    def work(file: str) -> Reading:
+        reading = reader.attempt(file)
+        try:
+            if save and not reading.error:
+                save(reading)
+        except OSError as error:
+            return replace(reading, error=f"{file}: its annotation was not saved ({error})")
+        return reading
+
+    write, failed = _writer(style, files), False
+    # On a terminal the lines themselves show the progress, and a bar would cut into them.
+    for reading in tqdm(
+        in_parallel(work, files),
+        total=len(files),
+        unit=" photos",
+        delay=1,
+        disable=sys.stdout.isatty(),
+    ):
+        write(reading)
+        failed |= bool(reading.error)
+    return not failed
+
+
+def _writer(style: str, files: list[str]) -> Callable[[Reading], object]:
+    if style == "jsonl":
+        return lambda reading: print(json.dumps(reading.to_dict(), ensure_ascii=False))
+    if style == "csv":
+        table = csv.writer(sys.stdout, lineterminator="\n")
+        table.writerow(CSV_COLUMNS)
+        return lambda reading: table.writerow(_csv_row(reading))
+    width = min(max(map(len, files), default=0), 80)
+    return lambda reading: print(f"{_printable(reading.path or ''):{width}}  {_describe(reading)}")
+
+
+def _csv_row(reading: Reading) -> list[object]:
+    if reading.error:
+        return [as_cell(reading.path or ""), *[""] * 6, as_cell(reading.error)]
+    box = map(str, reading.box) if reading.box else [""] * 4
+    return [as_cell(reading.path or ""), reading.number, reading.confidence, *box, ""]
+
+
+def _describe(reading: Reading) -> str:
+    if reading.error:
+        return "error: " + _printable(reading.error.removeprefix(f"{reading.path}: "))
+    if reading.number is None:
+        return "no number"
+    others = ", ".join(other.number for other in reading.others)
+    return f"{reading.number:9} {reading.confidence:6.1%}" + (f"  also {others}" if others else "")
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
+
+
+def _annotator(folder: Path) -> Callable[[Reading], None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    copies: dict[str, count[int]] = defaultdict(lambda: count(1))
+
+    def save(reading: Reading) -> None:
+        picture, stem = reading.annotated(), Path(reading.path or "").stem[:60]
+        for copy in copies[stem]:
+            target = folder / (f"{stem}.read.jpg" if copy == 1 else f"{stem}.read-{copy}.jpg")
+            try:
+                target.touch(exist_ok=False)  # claims the name, so nothing is ever overwritten
+            except FileExistsError:
+                continue
+            with atomic(target) as draft:
+                picture.save(draft, quality=90)
+            return
+
+    return save

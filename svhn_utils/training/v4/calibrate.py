@@ -1,0 +1,86 @@
+"""Fitting confidence and its threshold, on validation pictures."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
+
+from svhn_utils.data.svhn import Photo
+from svhn_utils.images import PADDING, Pixels, crop, load_image, resize
+from svhn_utils.reading import engine
+from svhn_utils.reading.engine import Candidate
+from svhn_utils.reading.locate import Network
+from svhn_utils.training.v4 import locator_task, synthesis
+from svhn_utils.training.v4.materials import Materials
+
+FALSE_ALARMS = 0.03  # the share of number-free pictures that may get a number
+
+Example = tuple[Pixels, set[str]]  # a picture, and the numbers in it
+
+
+def calibrate(
+    locator: Network, reader: Network, photos: list[Photo], materials: Materials, scenes: int
+) -> dict[str, Any]:
+    """The calibration for crops and for whole photos. `scenes` is how many houses are made up."""
+    rng = np.random.default_rng(0)
+    real = [(load_image(photo.path), photo) for photo in photos]
+    crops: list[Example] = [(crop(pixels, p.box.padded(PADDING)), {p.number}) for pixels, p in real]
+    blanks: list[Example] = [
+        (materials.wall(32, 48, rng), set()) for _ in range(len(real) // 5 + 1)
+    ]
+    whole = [(pixels, {photo.number}) for pixels, photo in real] + list(
+        _houses(materials, scenes, rng)
+    )
+
+    def as_crop(pixels: Pixels) -> list[Candidate]:
+        return [found] if (found := engine.read_crop(reader, pixels)) else []
+
+    return {
+        "crop": _fit(as_crop, crops + blanks),
+        "photo": _fit(lambda pixels: engine.read_photo(locator, reader, pixels), whole),
+    }
+
+
+def _houses(materials: Materials, count: int, rng: Generator) -> Iterator[Example]:
+    """Held-out backgrounds: half of them bare, half with numbers and words put on them."""
+    for index in range(count):
+        walls = materials.backgrounds or [materials.wall(240, 320, rng)]
+        wall = walls[index // 2 % len(walls)][:, :: rng.choice((1, -1))]
+        zoom = rng.uniform(0.8, 1.6)
+        canvas = resize(wall, round(zoom * wall.shape[1]), round(zoom * wall.shape[0]))
+        taken, numbers = np.zeros(canvas.shape[:2], bool), set[str]()
+        for _ in range(3 * (index % 2)):
+            height = np.exp(rng.uniform(np.log(10), np.log(45)))
+            placed = locator_task.place_something(canvas, taken, materials, height, rng)
+            numbers |= {tile.text for tile in placed}
+        yield synthesis.worn(canvas, 10, rng) if index % 4 > 1 else canvas, numbers
+
+
+def _fit(read: Any, examples: list[Example]) -> dict[str, Any]:
+    readings = Parallel(n_jobs=-1, prefer="threads")(
+        delayed(read)(pixels) for pixels, _ in examples
+    )
+    pairs = list(zip(readings, (numbers for _, numbers in examples), strict=True))
+    evidence = [candidate.evidence for found, _ in pairs for candidate in found]
+    right = [
+        set(c.text.strip("-").split("-")) <= numbers for found, numbers in pairs for c in found
+    ]
+    if len(set(right)) < 2:  # a barely trained model; there is nothing to tell apart
+        return {"bias": engine.log_odds(float(any(right))), "weights": {}, "min_confidence": 0.5}
+    regression = LogisticRegression(C=3, max_iter=1000).fit(
+        [list(e.values()) for e in evidence], right
+    )
+    calibration = {
+        "bias": round(float(regression.intercept_[0]), 4),
+        "weights": dict(zip(evidence[0], regression.coef_[0].round(4).tolist(), strict=True)),
+    }
+    alarms = [
+        max((engine.confidence(c.evidence, calibration) for c in found), default=0.0)
+        for found, numbers in pairs
+        if not numbers
+    ]
+    threshold = float(np.quantile(alarms, 1 - FALSE_ALARMS))
+    return calibration | {"min_confidence": max(round(threshold + 0.005, 2), 0.05)}

@@ -1,0 +1,161 @@
+"""Training V4's two networks with the one fit routine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cpuinfo
+import keras
+import numpy as np
+import tensorflow as tf
+
+from svhn_utils.errors import InputError
+from svhn_utils.files import fingerprint, write_json
+from svhn_utils.models import v4
+from svhn_utils.reading.locate import Network
+from svhn_utils.run import Run
+from svhn_utils.training.experiments import describe, training_machine
+from svhn_utils.training.fit import History, Task, finished, fit
+from svhn_utils.training.muon import ConvolutionMuon
+from svhn_utils.training.profiles import Phase
+from svhn_utils.training.v4 import locator_task, materials, reader_task
+from svhn_utils.training.v4.materials import Materials, Tile
+from svhn_utils.training.v4.reader_task import Mix
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int
+    rate: float = 4e-3
+    muon: bool = True  # AdamW otherwise
+    mix: Mix = field(default_factory=Mix)  # the reader's examples
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: keras.Model  # in float32, however it was trained
+    history: History
+    folder: Path
+
+
+class Workshop:
+    """A run's materials for V4, loaded when they are first needed."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        training, validation = materials.split_photos(run.source)
+        if not training or not validation:
+            raise InputError(f"{run.source.splits['train'].folder}: too few photos to validate on")
+        self.photos = {"train": training, "validation": validation}
+        self.backgrounds = materials.split_backgrounds(run.source)
+        self.fonts = materials.split_fonts(run.source)
+
+    @cached_property
+    def training(self) -> Materials:
+        return materials.gather(
+            self.photos["train"], self.backgrounds["train"], self.fonts["train"]
+        )
+
+    @cached_property
+    def validation(self) -> Materials:
+        parts = (self.photos, self.backgrounds, self.fonts)
+        return materials.gather(*(part["validation"] for part in parts))  # type: ignore[arg-type]
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when a training photo, label, background or font does."""
+        size = self.run.profile.crop_size
+        photos = [self.run.bundle(s, size).digest for s in self.run.source.splits if s != "test"]
+        others = [
+            *self.backgrounds["train"],
+            *(f for family in self.fonts["train"] for f in family),
+        ]
+        return fingerprint(photos, [(file.name, file.stat().st_size) for file in others])
+
+    def judge(self, network: str) -> Callable[[Network], dict[str, float]]:
+        task = reader_task if network == "reader" else locator_task
+        return task.judge(self.validation, 2 + self.run.profile.v4_steps // 25)
+
+    def locator(self, recipe: Recipe) -> Trained:
+        def data() -> Callable[[int], Iterator[Any]]:
+            return lambda seed: locator_task.batches(self.training, seed)
+
+        return self._train(v4.locator, recipe, data, locator_task.locator_loss, None)
+
+    def reader(self, recipe: Recipe, locator: Trained | None = None) -> Trained:
+        """With a locator, the reader also learns to turn down the boxes that it falls for."""
+
+        def data() -> Callable[[int], Iterator[Any]]:
+            mistakes: tuple[Tile, ...] = ()
+            if locator:
+                mistakes = locator_task.mine(as_network(locator.model), self.training)
+            return lambda seed: reader_task.batches(
+                self.training.but(mistakes=mistakes), recipe.mix, seed
+            )
+
+        return self._train(
+            v4.reader, recipe, data, reader_task.ctc_loss, locator and locator.folder.name
+        )
+
+    def _train(
+        self,
+        build: Callable[[], keras.Model],
+        recipe: Recipe,
+        data: Callable[[], Any],
+        loss: Any,
+        after: Any,
+    ) -> Trained:
+        model, steps, seed = build(), self.run.profile.v4_steps, self.run.seed
+        key = fingerprint(asdict(recipe), steps, describe(model), self.digest, after, seed)
+        folder = self.run.work / "models" / f"v4-{model.name}-{key}"
+
+        def task() -> Task:
+            write_json(folder / "machine.json", training_machine())
+            generate, judge = data(), self.judge(model.name)
+            targets = (None, None) if model.name == "reader" else (None, None, None, 6)
+            signature = (tf.TensorSpec(model.input_shape), tf.TensorSpec(targets))
+
+            def batches(seed: int) -> tf.data.Dataset:
+                endless = tf.data.Dataset.from_generator(
+                    lambda: generate(seed), output_signature=signature
+                )
+                return (
+                    endless.take(steps)
+                    .apply(tf.data.experimental.assert_cardinality(steps))
+                    .prefetch(8)
+                )
+
+            optimizer = ConvolutionMuon if recipe.muon else keras.optimizers.AdamW
+            return Task(
+                batches, steps, loss, lambda m: judge(as_network(m)), optimizer, steady=True
+            )
+
+        with _fastest_precision():
+            trained, history = finished(folder) or fit(
+                build, task(), [Phase("training", recipe.epochs, recipe.rate)], folder, seed
+            )
+        model.set_weights(trained.get_weights())
+        return Trained(model, history, folder)
+
+
+def as_network(model: keras.Model) -> Network:
+    run = tf.function(
+        lambda x: model(x, training=False), input_signature=[tf.TensorSpec(model.input_shape)]
+    )
+    return lambda inputs: np.asarray(run(inputs))
+
+
+@contextmanager
+def _fastest_precision() -> Iterator[None]:
+    """bfloat16 where the processor has it; elsewhere it is many times slower than float32."""
+    native = {"avx512_bf16", "amx_bf16"} & set(cpuinfo.get_cpu_info().get("flags", ()))
+    before = keras.config.dtype_policy()
+    if native and not tf.config.list_physical_devices("GPU"):
+        keras.config.set_dtype_policy("mixed_bfloat16")
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)

@@ -1,0 +1,148 @@
+"""What the reader learns from: real, recomposed and rendered numbers, and things that are none."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import cv2
+import numpy as np
+import tensorflow as tf
+from numpy.random import Generator
+
+from svhn_utils.images import PADDING, Box, crop
+from svhn_utils.reading import strips
+from svhn_utils.reading.locate import Network
+from svhn_utils.training.v4 import synthesis
+from svhn_utils.training.v4.materials import Materials, Tile, pick
+
+BATCH = 64
+VIEWS = 4  # of each made tile; making one costs more than training on it
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The share of each kind of example."""
+
+    real: float = 0.58
+    recomposed: float = 0.15
+    rendered: float = 0.21
+    words: float = 0.025
+    clutter: float = 0.035
+
+
+def examples(materials: Materials, mix: Mix, rng: Generator) -> Iterator[tuple[strips.Floats, str]]:
+    made: dict[int, list[Tile]] = defaultdict(list)
+    makers = (
+        lambda: pick(materials.photos, rng),
+        lambda: synthesis.recomposed(materials, rng),
+        lambda: synthesis.rendered(materials, rng),
+        lambda: synthesis.rendered(materials, rng, digits=False),
+        lambda: _clutter(materials, rng),
+    )
+    shares = np.array(list(vars(mix).values()))
+    while True:
+        for kind in rng.choice(len(makers), 1000, p=shares / shares.sum()):
+            pool = made[kind]
+            if len(pool) < 600:
+                pool += [makers[kind]()] * (VIEWS if kind else 1)
+            index = rng.integers(len(pool))
+            pool[index], pool[-1] = pool[-1], pool[index]
+            yield view(pool.pop(), rng)
+
+
+def view(tile: Tile, rng: Generator) -> tuple[strips.Floats, str]:
+    """One randomly framed and worn look at a tile."""
+    if rng.random() < 0.7:
+        tile = tile.tilted(rng)
+    if rng.random() < 0.45:
+        tile = tile.scaled(min(rng.uniform(9, 26) / tile.digit_height, 1))
+    box, digit = tile.box, tile.digit_height
+    # The usual padding, give or take a locator's error, but never much of a digit cut off.
+    sizes = np.array([box.width, box.height] * 2)
+    margins = sizes * PADDING + rng.normal(0, 0.085, 4) * np.minimum(sizes, 1.3 * digit)
+    margins = np.maximum(margins * rng.choice((1, 0.4, 1.7), p=(0.8, 0.1, 0.1)), -0.03 * digit)
+    pixels = crop(tile.pixels, Box(*(box + margins * (-1, -1, 1, 1))))
+    pixels = synthesis.worn(pixels, digit, rng)
+    if rng.random() < 0.12:  # a twig, a wire or a stain
+        ends = (rng.random((2, 2)) * pixels.shape[1::-1]).astype(int).tolist()
+        colour = pixels[rng.integers(len(pixels)), 0].tolist()
+        cv2.line(pixels, ends[0], ends[1], colour, max(int(digit * rng.uniform(0, 0.12)), 1))
+
+    # A tall crop is read both upright and on its side, and only the right way may give digits.
+    text, tall = tile.text, pixels.shape[0] > strips.TALL * pixels.shape[1]
+    stacked = len(tile.boxes) > 1 and box.width < 1.4 * (tile.boxes[:, 2] - tile.boxes[:, 0]).max()
+    stacked = stacked and box.height > 1.6 * digit
+    if tall and rng.random() < (0.8 if stacked else 0.1):
+        pixels, text = strips.on_its_side(pixels), text if stacked else ""
+    elif tall and stacked:
+        text = ""
+    return strips.to_strip(pixels, strips.STRETCH * np.exp(rng.normal(0.03, 0.13))), text
+
+
+def batches(materials: Materials, mix: Mix, seed: int) -> Iterator[tuple[Any, Any]]:
+    """Endless batches, each of one width. Labels are indices into the alphabet, padded with 0."""
+    waiting: dict[int, list[tuple[strips.Floats, str]]] = defaultdict(list)
+    for strip, text in examples(materials, mix, np.random.default_rng(seed)):
+        width = strip.shape[1]
+        if 2 * len(text) - 1 > width // 4:  # too few columns to spell it
+            continue
+        waiting[width].append((strip, text))
+        if len(waiting[width]) == (BATCH if width <= 64 else BATCH // 2):
+            yield _batch(waiting.pop(width))
+
+
+def ctc_loss(labels: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
+    # Sparse labels select TensorFlow's compiled kernel; Keras' CTC loss is a slow graph loop.
+    # The kernel refuses an empty label, so those get a stand-in and their loss is replaced.
+    stand_ins = tf.concat([tf.maximum(labels[:, :1], 1), labels[:, 1:]], axis=1)
+    sparse = tf.sparse.from_dense(tf.cast(stand_ins, tf.int32))
+    lengths = tf.fill(tf.shape(columns)[:1], tf.shape(columns)[1])
+    logits = tf.math.log(columns + 1e-12)
+    spelt = tf.nn.ctc_loss(sparse, logits, None, lengths, logits_time_major=False, blank_index=0)
+    return tf.where(labels[:, 0] > 0, spelt, -tf.reduce_sum(logits[..., 0], axis=1))
+
+
+def judge(materials: Materials, size: int) -> Callable[[Network], dict[str, float]]:
+    """Scores a reader on real crops, and on `size` batches' worth of fixed training-like ones."""
+    real = [
+        (strips.to_strip(crop(t.pixels, t.box.padded(PADDING))), t.text) for t in materials.photos
+    ]
+    mixed = list(islice(examples(materials, Mix(), np.random.default_rng(0)), size * BATCH))
+
+    def accuracy(reader: Network, fixed: list[tuple[strips.Floats, str]]) -> float:
+        read = map(strips.best_text, read_all(reader, [strip for strip, _ in fixed]))
+        return float(np.mean([got == text for got, (_, text) in zip(read, fixed, strict=True)]))
+
+    return lambda reader: {
+        "val_accuracy": accuracy(reader, real),
+        "val_mixed": accuracy(reader, mixed),
+    }
+
+
+def read_all(reader: Network, inputs: list[strips.Floats]) -> list[strips.Floats]:
+    """The reader's columns for each strip, computed in batches of one width."""
+    columns: dict[int, strips.Floats] = {}
+    for width in strips.WIDTHS:
+        same = [index for index, strip in enumerate(inputs) if strip.shape[1] == width]
+        for start in range(0, len(same), BATCH):
+            chosen = same[start : start + BATCH]
+            columns.update(zip(chosen, reader(np.stack([inputs[n] for n in chosen])), strict=True))
+    return [columns[index] for index in range(len(inputs))]
+
+
+def _batch(examples: list[tuple[strips.Floats, str]]) -> tuple[Any, Any]:
+    images, texts = zip(*examples, strict=True)
+    labels = np.zeros((len(texts), max(map(len, texts)) + 1), np.float32)
+    for row, text in zip(labels, texts, strict=True):
+        row[: len(text)] = [strips.ALPHABET.index(character) for character in text]
+    return np.stack(images), labels
+
+
+def _clutter(materials: Materials, rng: Generator) -> Tile:
+    if materials.mistakes and rng.random() < 0.7:
+        tile: Tile = pick(materials.mistakes, rng)
+        return tile
+    width = int(rng.integers(10, 90))
+    return Tile(materials.wall(48, width + 20, rng), "", np.array([[10.0, 10, width + 10, 38]]))

@@ -1,0 +1,132 @@
+"""The shipped weights, through Python."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import svhn_utils
+from svhn_utils import InputError, Reader
+from svhn_utils.reading.reader import SHIPPED, in_parallel
+from tests.samples import sign
+
+PHOTO, BOX = sign("0417")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("7", {}),
+        ("0417", {"light": True}),
+        ("11002", {}),
+        ("90210348", {}),
+        ("129", {"layout": "stacked"}),
+        ("358", {"layout": "steps"}),
+        ("2648", {"digit_height": 11, "size": (1024, 768)}),
+        ("2648", {"digit_height": 42, "size": (4000, 3000)}),
+        ("56", {"digit_height": 400, "size": (900, 480)}),
+    ],
+)
+def test_a_number_is_read_and_boxed(text, options):
+    photo, box = sign(text, **options)
+    reading = svhn_utils.read(photo)
+    assert reading.number == text
+    assert reading.box == pytest.approx(box, abs=0.5 * options.get("digit_height", 60))
+    assert len(reading.digit_confidences) == len(text)
+
+
+def test_letters_are_not_digits_and_a_dash_parts_two_numbers():
+    assert svhn_utils.read(sign("221B")[0]).number == "221"
+    assert svhn_utils.read(sign("WELCOME")[0]).number is None
+    both = svhn_utils.read(sign("12-14")[0])
+    assert {both.number, *(other.number for other in both.others)} == {"12", "14"}
+
+
+def test_the_large_central_number_comes_first():
+    photo, _ = sign("48", 80)
+    photo.paste(sign("305", 18, (120, 50))[0], (500, 420))
+    reading = svhn_utils.read(photo)
+    assert (reading.number, [other.number for other in reading.others]) == ("48", ["305"])
+
+
+@pytest.mark.parametrize("cropped", [False, True])
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000), (640, 480)])
+def test_a_blank_wall_has_no_number(size, cropped):
+    reading = svhn_utils.read(Image.new("RGB", size, "#c8b8a0"), cropped=cropped)
+    assert (reading.number, reading.box, reading.others) == (None, None, [])
+
+
+def test_every_kind_of_input_alone_or_in_a_batch_reads_the_same(tmp_path):
+    PHOTO.save(file := tmp_path / "a.png")
+    array = np.asarray(PHOTO)
+    inputs = [file, str(file), file.read_bytes(), PHOTO, array, array / 255]
+    readings = (
+        svhn_utils.read(inputs) + svhn_utils.read(array[None]) + list(map(svhn_utils.read, inputs))
+    )
+    assert len({(r.number, r.confidence, tuple(r.box)) for r in readings}) == 1
+
+
+@pytest.mark.parametrize("suffix", ["JPG", "png", "webp", "tiff", "heic"])
+@pytest.mark.parametrize(("orientation", "turn"), [(3, 180), (6, 90), (8, 270)])
+def test_a_turned_photo_is_read_upright(tmp_path, suffix, orientation, turn):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    PHOTO.rotate(turn, expand=True).save(file := tmp_path / f"门 a.{suffix}", exif=exif.tobytes())
+    reading = svhn_utils.read(file)
+    assert (reading.number, reading.box) == (
+        "0417",
+        pytest.approx(svhn_utils.read(PHOTO).box, abs=4),
+    )
+
+
+def test_a_large_jpeg_is_boxed_in_its_own_pixels(tmp_path):
+    photo, box = sign("0417", 300, (7000, 4000))
+    photo.save(tmp_path / "a.jpg")
+    with Image.open(tmp_path / "a.jpg") as opened:
+        for source in (tmp_path / "a.jpg", opened):
+            assert svhn_utils.read(source).box == pytest.approx(box, abs=90)
+
+
+def test_one_bad_picture_raises_but_does_not_stop_a_batch():
+    with pytest.raises(InputError, match="not a readable picture"):
+        svhn_utils.read(b"junk")
+    with pytest.raises(InputError, match="is not a picture"):
+        svhn_utils.read(np.zeros((4, 4, 7)))
+    bad, good = svhn_utils.read([b"junk", PHOTO])
+    assert (bad.number, bool(bad.error), good.number) == (None, True, "0417")
+
+
+def test_a_picture_past_the_limit_is_refused_from_its_header():
+    Image.new("1", (16_000, 16_000)).save(buffer := io.BytesIO(), "PNG")
+    with pytest.raises(InputError, match="limit of 250 megapixels"):
+        svhn_utils.read(buffer.getvalue()[:200])
+
+
+def test_min_confidence_withholds_a_reading():
+    assert Reader(min_confidence=1).read(PHOTO).number is None
+    with pytest.raises(InputError, match="from 0 to 1"):
+        Reader(min_confidence=80)
+
+
+def test_a_reading_displays_as_the_picture_with_its_box():
+    reading = svhn_utils.read(PHOTO)
+    shown = Image.open(io.BytesIO(reading._repr_jpeg_()))
+    red, _, blue = shown.getpixel((reading.box[0] + 30, reading.box[3] + 2))
+    assert shown.size == PHOTO.size
+    assert red - blue > 100
+
+
+def test_a_stream_does_not_run_far_ahead():
+    items = iter(range(100_000))
+    assert next(in_parallel(str, items)) == "0"
+    assert next(items) < 5000
+
+
+def test_reading_is_light():
+    code = "import sys, svhn_utils.cli; svhn_utils.Reader(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"tensorflow", "keras", "pandas", "matplotlib", "h5py"} & set(loaded)
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 10e6
