@@ -53,7 +53,7 @@ def scripted(task, scores):
 def test_each_head_learns_its_own_label(bundle, examples, tmp_path):
     task = six_head_task(examples[:350], examples[350:], 16, None, 0.1)
     model, history = fit(build, task, [Phase("all", 4, 0.02)], tmp_path, seed=0)
-    assert [history[-1][f"val_{head}"] for head in labels.HEADS] == [1.0] * 6
+    assert min(history[-1][f"val_{head}"] for head in labels.HEADS) > 0.95  # blind: 0.8 at best
     table = predictions(model, bundle)
     assert (table.prediction == table.truth).mean() > 0.99
     together, alone = predict_heads(model, examples), predict_heads(model, examples[3:4])

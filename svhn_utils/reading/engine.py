@@ -34,6 +34,10 @@ def confidence(evidence: dict[str, float], calibration: dict[str, Any]) -> float
     return 1 / (1 + math.exp(-total))
 
 
+def is_close_up(pixels: Pixels) -> bool:
+    return bool(pixels.shape[0] * pixels.shape[1] < SMALL)
+
+
 def read_crop(reader: Network, pixels: Pixels, second_look: bool = True) -> Candidate | None:
     """Read a picture that is one number with a little margin."""
     height, width = pixels.shape[:2]
@@ -63,7 +67,7 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
     """Every distinct reading of every box that the locator proposes."""
     height, width = pixels.shape[:2]
     groups: list[list[tuple[Proposal, Candidate]]] = []
-    proposals = propose(locator, pixels, 4 if height * width < SMALL else 24)
+    proposals = propose(locator, pixels, 4 if is_close_up(pixels) else 24)
     for proposal in proposals:
         rivals = [other.score for other in proposals if touches(other.box, proposal.box)]
         if proposal.score < 0.4 * max(rivals):
@@ -99,6 +103,7 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
             "agreement": own / total,
             "longer_rival": longer / total,
             "one_digit": float(len(candidate.text) == 1),
+            "two_digits": float(len(candidate.text) == 2),
             "only_ones": float(not candidate.text.strip("1")),  # as railings and frames are read
             "haystack": float(
                 np.log(height * width / (candidate.box.width * candidate.box.height))

@@ -15,8 +15,8 @@ REACH = 16.0  # pixels to one unit of a predicted distance
 BORDER = 8  # of grey around a photo, in training too
 GREY = (128, 128, 128)
 DIGIT_HEIGHTS = (9.0, 26.0)  # what the locator looks for at each level, in pixels
-WORKING_SIDE = 1100  # so that a number 1% of the long side is still within those heights
-SMALL = 60_000  # pixels; below this a level is cheap, and levels come twice as close
+WORKING_SIDE = 1400  # so that a number 1% of the long side is well within those heights
+SMALL = 60_000  # pixels; a photo below this is a close-up
 FLOOR = 0.1  # the score below which a cell proposes nothing
 
 Network = Callable[[Floats], Floats]
@@ -40,9 +40,10 @@ def evened(pixels: Pixels) -> Pixels:
 
 
 def scales(height: int, width: int) -> Iterator[float]:
-    scale = min(2**0.5 if height * width < SMALL else 1, WORKING_SIDE / max(height, width))
+    scale = min(2**0.5, WORKING_SIDE / max(height, width))
     while min(height, width) * scale >= 7 and max(height, width) * scale >= 12:
         yield scale
+        # Small levels are cheap, so they come twice as close and their cells outvote errors.
         scale /= 2**0.5 if height * width * scale**2 < 4 * SMALL else 2
 
 

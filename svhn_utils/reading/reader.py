@@ -23,7 +23,7 @@ from svhn_utils.reading.reading import Number, Reading
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"
-DECODED_SIDE = 3 * WORKING_SIDE // 2  # the reader gets more of a small number than the locator
+DECODED_SIDE = WORKING_SIDE  # at least; up to twice that is kept, which the reader gains from
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -46,10 +46,8 @@ class Reader:
         folder = Path(model) if model else SHIPPED
         if (folder / "v4").is_dir():  # the --out of `svhn train v4`
             folder /= "v4"
-        self.calibration = _read_config(folder)["calibration"]["crop" if cropped else "photo"]
-        if min_confidence is None:
-            min_confidence = self.calibration["min_confidence"]
-        if not 0 <= min_confidence <= 1:
+        self._calibrations = _read_config(folder)["calibration"]
+        if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence}")
         self.min_confidence = min_confidence
         self._reader = load_network(folder / "reader.onnx")
@@ -82,14 +80,19 @@ class Reader:
         pixels, factor = load_reduced(image, DECODED_SIDE)
         if self._locator:
             candidates = engine.read_photo(self._locator, self._reader, pixels)
+            calibration = self._calibrations["close-up" if engine.is_close_up(pixels) else "photo"]
         else:
+            calibration = self._calibrations["crop"]
             candidates = [found] if (found := engine.read_crop(self._reader, pixels)) else []
+        least = (
+            calibration["min_confidence"] if self.min_confidence is None else self.min_confidence
+        )
         size = pixels.shape[1], pixels.shape[0]
-        scored = [(engine.confidence(c.evidence, self.calibration), c) for c in candidates]
+        scored = [(engine.confidence(c.evidence, calibration), c) for c in candidates]
         kept: list[tuple[float, Candidate]] = []
         for confidence, candidate in sorted(scored, key=lambda pair: -pair[0]):
             alone = not any(engine.touches(candidate.box, other.box) for _, other in kept)
-            if confidence >= self.min_confidence and alone:
+            if confidence >= least and alone:
                 kept.append((confidence, candidate))
         kept.sort(key=lambda pair: -pair[0] * _prominence(pair[1], *size))
         numbers = [

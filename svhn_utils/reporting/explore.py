@@ -92,7 +92,15 @@ def balance(photos: pd.DataFrame) -> Figure:
             rows.groupby("split", sort=False)[column].value_counts(normalize=True).reset_index()
         )
         order = sorted(shares[column].unique())
-        sns.barplot(shares, x=column, y="proportion", hue="split", order=order, ax=axis)
+        sns.barplot(
+            shares,
+            x=column,
+            y="proportion",
+            hue="split",
+            hue_order=photos.split.unique(),
+            order=order,
+            ax=axis,
+        )
         axis.set(xlabel=label, ylabel=f"Share of {what}")
         as_percent(axis.yaxis)
     return figure

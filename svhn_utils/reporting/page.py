@@ -45,11 +45,11 @@ class Page:
     def say(self, markdown: str) -> None:
         display(Markdown(" ".join(markdown.split())))
 
-    def finding(self, name: str, text: str) -> None:
-        """A conclusion in plain text, which the deck quotes too."""
-        text = " ".join(text.split())
-        write_text(self.run.report / "findings" / f"{name}.txt", text)
-        self.say(f"> **Finding.** {as_text(text)}")
+    def finding(self, **sentences: str) -> None:
+        """A conclusion in plain text. The deck quotes its parts by their names."""
+        for name, text in sentences.items():
+            write_text(self.run.report / "findings" / f"{name}.txt", " ".join(text.split()))
+        self.say(f"> **Finding.** {as_text(' '.join(sentences.values()))}")
 
     def figure(self, figure: Figure, name: str, caption: str, of: Sequence[Result] = ()) -> None:
         """`of` lists the results that the figure shows; without it, it shows the data."""

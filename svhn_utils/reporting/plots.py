@@ -21,6 +21,7 @@ from svhn_utils.results import Result
 def history(result: Result, measure: str = "Whole number") -> Figure:
     """Loss and validation accuracy by epoch, with the phases and the kept epoch marked."""
     epochs = result.history
+    phases = epochs.groupby("phase", sort=False)
     figure, (loss, accuracy) = panels(1, 2, 3.1)
     for column, label in (("loss", "Training"), ("val_loss", "Validation")):
         if column in epochs:
@@ -38,7 +39,7 @@ def history(result: Result, measure: str = "Whole number") -> Figure:
         axis.legend()
         axis.set_xlim(0.5, len(epochs) + 0.5)
         axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        for index, (phase, rows) in enumerate(epochs.groupby("phase", sort=False)):
+        for index, (phase, rows) in enumerate(phases if len(phases) > 1 else ()):
             start, end = rows.epoch.min() - 0.5, rows.epoch.max() + 0.5
             axis.axvspan(start, end, color=SKY, alpha=0.15 * (index % 2), linewidth=0)
             above = axis.get_xaxis_transform()
@@ -86,7 +87,8 @@ def comparison(results: Sequence[Result], published: Sequence[Published] = ()) -
     as_percent(axis.xaxis)
     origins = {ORANGE: "This run", BLUE: "The record", GREY: "Published"}
     used = [Patch(color=c, label=name) for c, name in origins.items() if c in {r[-1] for r in rows}]
-    figure.legend(handles=used, loc="outside upper right", ncols=3)
+    if len(used) > 1:
+        figure.legend(handles=used, loc="outside upper right", ncols=3)
     return figure
 
 

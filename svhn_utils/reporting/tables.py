@@ -30,7 +30,7 @@ def results(shown: Sequence[Result]) -> pd.DataFrame:
 
 
 def shape(model: Any) -> pd.DataFrame:
-    """A Keras model's layers. A nested model, such as the backbone, takes one row."""
+    """A Keras model's layers, less the many activations and norms between its convolutions."""
     return pd.DataFrame(
         {
             "Layer": layer.name,
@@ -41,6 +41,7 @@ def shape(model: Any) -> pd.DataFrame:
             "Parameters": f"{sum(math.prod(weight.shape) for weight in layer.weights):,}",
         }
         for layer in model.layers
+        if not layer.name.startswith(("relu_", "norm_"))
     )
 
 

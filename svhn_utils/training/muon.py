@@ -19,10 +19,15 @@ class ConvolutionMuon(keras.optimizers.AdamW):
         self.assign(momentum, 0.95 * momentum + gradient)
         matrix = tf.reshape(gradient + 0.95 * momentum, (-1, variable.shape[-1]))
         # The iteration is rough by design, so it can run in the network's own precision.
-        matrix = tf.cast(matrix / (tf.norm(matrix) + 1e-7), keras.config.dtype_policy().compute_dtype)
+        matrix = tf.cast(
+            matrix / (tf.norm(matrix) + 1e-7), keras.config.dtype_policy().compute_dtype
+        )
         a, b, c = NEWTON_SCHULZ
         for _ in range(4):
             gram = tf.matmul(matrix, matrix, transpose_a=True)
             matrix = a * matrix + matrix @ (b * gram + c * gram @ gram)
         size = 0.2 * max(matrix.shape) ** 0.5  # of an AdamW step, so that one rate serves both
-        self.assign_sub(variable, learning_rate * size * tf.cast(tf.reshape(matrix, variable.shape), variable.dtype))
+        self.assign_sub(
+            variable,
+            learning_rate * size * tf.cast(tf.reshape(matrix, variable.shape), variable.dtype),
+        )

@@ -1,6 +1,7 @@
 """Fitting confidence and its threshold, on validation pictures."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from joblib import Parallel, delayed
 from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
+from svhn_utils.data.signs import plain_wall
 from svhn_utils.data.svhn import Photo
 from svhn_utils.images import PADDING, Pixels, crop, load_image, resize
 from svhn_utils.reading import engine
@@ -16,7 +18,7 @@ from svhn_utils.reading.locate import Network
 from svhn_utils.training.v4 import locator_task, synthesis
 from svhn_utils.training.v4.materials import Materials
 
-FALSE_ALARMS = 0.03  # the share of number-free pictures that may get a number
+FALSE_ALARMS = 0.04  # the share of number-free pictures that may get a number
 
 Example = tuple[Pixels, set[str]]  # a picture, and the numbers in it
 
@@ -24,23 +26,27 @@ Example = tuple[Pixels, set[str]]  # a picture, and the numbers in it
 def calibrate(
     locator: Network, reader: Network, photos: list[Photo], materials: Materials, scenes: int
 ) -> dict[str, Any]:
-    """The calibration for crops and for whole photos. `scenes` is how many houses are made up."""
+    """One calibration each for crops, close-ups and larger photos, where more can go wrong."""
     rng = np.random.default_rng(0)
     real = [(load_image(photo.path), photo) for photo in photos]
     crops: list[Example] = [(crop(pixels, p.box.padded(PADDING)), {p.number}) for pixels, p in real]
-    blanks: list[Example] = [
-        (materials.wall(32, 48, rng), set()) for _ in range(len(real) // 5 + 1)
+    few = range(len(real) // 4 + 1)
+    blanks: list[Example] = [(plain_wall(32, 48, rng), set()) for _ in few]
+    whole = [(pixels, {photo.number}) for pixels, photo in real]
+    patches: list[Example] = [(materials.wall(64, 128, rng), set()) for _ in few]
+    # A large photo may be a close-up too.
+    enlarged = [
+        (resize(p, 480, 480 * len(p) // p.shape[1] or 1), n) for p, n in whole[: scenes // 2]
     ]
-    whole = [(pixels, {photo.number}) for pixels, photo in real] + list(
-        _houses(materials, scenes, rng)
-    )
 
     def as_crop(pixels: Pixels) -> list[Candidate]:
         return [found] if (found := engine.read_crop(reader, pixels)) else []
 
+    as_photo = partial(engine.read_photo, locator, reader)
     return {
         "crop": _fit(as_crop, crops + blanks),
-        "photo": _fit(lambda pixels: engine.read_photo(locator, reader, pixels), whole),
+        "close-up": _fit(as_photo, whole + patches),
+        "photo": _fit(as_photo, [*_houses(materials, scenes, rng), *enlarged]),
     }
 
 

@@ -46,7 +46,7 @@ def train_v4(run: Run, reader: Recipe | None = None, locator: Recipe | None = No
             )
             networks[name] |= _about(trained)
         onnx = (load_network(draft / f"{name}.onnx") for name in ("locator", "reader"))
-        photos, houses = workshop.photos["validation"], run.profile.v4_steps * 2 // 5
+        photos, houses = workshop.photos["validation"], run.profile.v4_steps * 3 // 10
         calibration = calibrate(next(onnx), next(onnx), photos, workshop.validation, houses)
         write_json(draft / "v4.json", {"format": FORMAT, "calibration": calibration})
         write_json(draft / "training.json", _facts(workshop, speller) | {"networks": networks})
