@@ -34,6 +34,8 @@ check: $(SETUP) ## ruff and mypy
 	$(RUN) mypy
 
 lab: $(SETUP) ## JupyterLab: [DATA=dir] [PROFILE=...]
+	@# Kernels start in notebooks/, so a relative DATA is made absolute.
+	case "$$SVHN_DATA" in ""|/*|"~"*) ;; *) SVHN_DATA="$$PWD/$$SVHN_DATA";; esac; \
 	$(RUN) jupyterlab notebooks
 
 data: $(SETUP) ## Download SVHN

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ PADDING = 0.15  # of a number's box, added on each side before cropping
 MAX_PIXELS = 250_000_000  # above a 200-megapixel phone's
 
 pillow_heif.register_heif_opener(thumbnails=False)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # ours is an error
 if Image.MAX_IMAGE_PIXELS:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 cv2.setNumThreads(1)  # photos are worked on side by side; threads within one only contend

@@ -32,7 +32,7 @@ def show_reading(reader: Reader, photo: Path | bytes) -> None:
 def photo_picker(reader: Reader, folder: Path) -> widgets.Widget:
     """An upload button, a list of the folder's photos, and the reading of the last one chosen."""
     photos = list(find_pictures([folder]))[:MOST_LISTED]
-    upload = widgets.FileUpload(accept=",".join(sorted(SUFFIXES)), description="Upload a photo")
+    upload = widgets.FileUpload(accept=",".join(sorted(SUFFIXES)), description="Upload")
     listed = widgets.Dropdown(
         options=[(p.name, p) for p in photos], value=None, description="or pick"
     )

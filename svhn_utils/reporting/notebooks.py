@@ -54,6 +54,7 @@ def execute(notebook: Path, run: Run, photos: bool = True) -> None:
         executed = papermill.execute_notebook(
             notebook, None, parameters, kernel_name="python3", language="python", cwd=run.out,
             kernel_manager_class=OwnKernel, stderr_file=sys.stderr, progress_bar=False,
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
         detail = error.evalue if error.ename == "InputError" else str(error)
