@@ -43,6 +43,6 @@ def photo_picker(reader: Reader, folder: Path) -> widgets.Widget:
             output.clear_output(wait=True)
             show_reading(reader, photo)
 
-    upload.observe(lambda change: change.new and show(bytes(change.new[-1].content)), "value")
+    upload.observe(lambda change: show(bytes(change.new[-1].content)), "value")
     listed.observe(lambda change: show(change.new), "value")
     return widgets.VBox([widgets.HBox([upload, listed]), output])

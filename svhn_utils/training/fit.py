@@ -142,7 +142,9 @@ def _run_epoch(
         bar.update()
 
     steering = keras.callbacks.LambdaCallback(on_train_batch_begin=begin_step)
-    batches = task.batches(seed * 10_000 + epoch)
+    options = tf.data.Options()
+    options.autotune.enabled = False  # its thread sleeps up to a minute, and an epoch's end waits
+    batches = task.batches(seed * 10_000 + epoch).with_options(options)
     fitted = model.fit(batches, verbose=0, shuffle=False, callbacks=[steering])
     scores = task.validate(model)
     stalled = not task.steady and scores["val_accuracy"] <= progress.best

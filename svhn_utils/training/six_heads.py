@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import joblib
 import keras
 import numpy as np
 import pandas as pd
@@ -85,7 +86,7 @@ def six_head_task(
 
         return (
             examples.enumerate()
-            .map(prepare, num_parallel_calls=tf.data.AUTOTUNE)
+            .map(prepare, num_parallel_calls=joblib.cpu_count())
             .batch(batch_size, drop_remainder=True)
             .map(lambda pixels, label: (pixels, targets(label)))
             .apply(tf.data.experimental.assert_cardinality(steps))

@@ -203,7 +203,7 @@ def _real(materials: Materials, digit_height: float, rng: Generator) -> Tile:
 def _blended(wall: Pixels, tile: Tile, part: Any) -> Pixels:
     """The photo, shifted to the wall's colour and faded out toward its edges."""
     mask = np.zeros(tile.pixels.shape[:2], np.float32)
-    left, top, right, bottom = tile.box.padded(0.25).clamped(mask.shape[1], mask.shape[0])
+    left, top, right, bottom = tile.box.padded(0.25).clamped(tile.pixels.shape[1], len(mask))
     mask[top:bottom, left:right] = 1
     alpha = cv2.blur(mask, (5, 5))[part][..., None]
     photo = evened(tile.pixels)  # or a faint number would teach that foliage is one
