@@ -39,7 +39,8 @@ class Result:
 
     def only(self, network: str) -> "Result":
         """With the history of one of V4's two networks."""
-        return replace(self, history=self.history[self.history.network == network])
+        rows = self.history[self.history.network == network]
+        return replace(self, history=rows.dropna(axis="columns", how="all"))
 
     def row(self) -> dict[str, Any]:
         accuracy, low, high = accuracy_interval(self.correct)
