@@ -1,5 +1,6 @@
 """Small data sets for the tests and the benchmarks."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -35,15 +36,15 @@ def write_split(folder, boxes_by_name):
 def write_mat(file, records):
     """As MATLAB 7.3 does: a one-digit photo stores numbers, the others references to numbers."""
     with h5py.File(file, "w", userblock_size=512) as mat:
-        store = mat.create_group("#refs#")
+        store, serial = mat.create_group("#refs#"), itertools.count()
 
         def stored(values):
-            return store.create_dataset(str(len(store)), data=values).ref
+            return store.create_dataset(str(next(serial)), data=values).ref
 
         names, boxes = [], []
         for record in records:
             names.append([stored(np.array([[ord(c)] for c in record["filename"]], np.uint16))])
-            group = store.create_group(str(len(store)))
+            group = store.create_group(str(next(serial)))
             for field in FIELDS:
                 values = [[float(digit[field])] for digit in record["boxes"]]
                 if len(values) > 1:
