@@ -64,9 +64,9 @@ def letter(text: str, font: Path, rng: Generator, layout: str = "row") -> Letter
 
 
 def viewpoint(rng: Generator) -> NDArray[np.float64]:
-    """A sign seen from the side, from below or with the camera askew, as a linear map."""
+    """A sign seen from the side, from above or with the camera askew, as a linear map."""
     turn = rng.normal(0, 0.04 if rng.random() < 0.8 else 0.2)
-    squeeze, slope, lean = np.exp(rng.uniform(-0.6, 0.1)), *rng.normal(0, 0.07, 2)
+    squeeze, slope, lean = np.exp(rng.uniform(-0.6, 0.25)), *rng.normal(0, 0.07, 2)
     return np.array([[squeeze, lean - turn], [squeeze * (slope + turn), 1.0]])
 
 

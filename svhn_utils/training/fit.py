@@ -30,7 +30,8 @@ History = list[dict[str, Any]]
 class Task:
     """What a model learns from, and how it is judged."""
 
-    batches: Callable[[int], tf.data.Dataset]  # one epoch of (inputs, targets) from a seed
+    # One epoch of (inputs, targets), from a seed and the share of the phase that is done.
+    batches: Callable[[int, float], tf.data.Dataset]
     steps: int  # batches in an epoch
     loss: Any
     validate: Callable[[keras.Model], dict[str, float]]  # "val_accuracy" picks the best epoch
@@ -144,7 +145,8 @@ def _run_epoch(
     steering = keras.callbacks.LambdaCallback(on_train_batch_begin=begin_step)
     options = tf.data.Options()
     options.autotune.enabled = False  # its thread sleeps up to a minute, and an epoch's end waits
-    batches = task.batches(seed * 10_000 + epoch).with_options(options)
+    batches = task.batches(seed * 10_000 + epoch, progress.epoch / phase.epochs)
+    batches = batches.with_options(options)
     fitted = model.fit(batches, verbose=0, shuffle=False, callbacks=[steering])
     scores = task.validate(model)
     stalled = not task.steady and scores["val_accuracy"] <= progress.best

@@ -46,7 +46,7 @@ FULL = Profile(
     v2_phases=(Phase("heads", 6, 3e-3, frozen=True),),
     v3_phases=_three_phases(1, 14, 1),
     ablation_epochs=2,
-    reader_epochs=18,
+    reader_epochs=40,
     locator_epochs=24,
     v4_steps=1000,
 )

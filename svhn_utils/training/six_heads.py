@@ -68,7 +68,7 @@ def six_head_task(
         for head in HEADS
     }
 
-    def batches(seed: int) -> tf.data.Dataset:
+    def batches(seed: int, done: float) -> tf.data.Dataset:
         shuffled = training[np.random.default_rng(seed).permutation(len(training))]
         examples = tf.data.Dataset.from_generator(
             lambda: ((batch.images(), batch.labels()) for batch in shuffled.batches(256)),

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from svhn_utils.data import signs
 from svhn_utils.data.fonts import DIGIT_HEIGHT
-from svhn_utils.images import Pixels
+from svhn_utils.images import Pixels, resize
 from svhn_utils.reading.engine import log_odds
 from svhn_utils.reading.locate import (
     BORDER,
@@ -69,7 +69,9 @@ def scene(materials: Materials, rng: Generator) -> Scene:
         numbers += place_something(canvas, taken, materials, _digit_height(rng), rng)
     if rng.random() < 0.15:  # the edge of a photo
         canvas[: rng.integers(BORDER + 1)] = canvas[:, : rng.integers(BORDER + 1)] = GREY
-    canvas = synthesis.worn(canvas, 10, rng)
+    shrink = 2**0.5 if rng.random() < 0.25 else 1  # the pyramid's first level is an enlargement
+    canvas = resize(canvas, round(CANVAS[1] / shrink), round(CANVAS[0] / shrink))
+    canvas = resize(synthesis.worn(canvas, 10 / shrink, rng), *CANVAS[::-1])
     return evened(canvas) if rng.random() < 0.4 else canvas, numbers
 
 

@@ -29,9 +29,10 @@ from svhn_utils.training.v4.reader_task import Mix
 @dataclass(frozen=True)
 class Recipe:
     epochs: int
-    rate: float = 4e-3
+    rate: float = 3e-3
     muon: bool = True  # AdamW otherwise
     mix: Mix = field(default_factory=Mix)  # the reader's examples
+    gentle: float = 0.18  # the last share of the reader's epochs, with most wear left off
 
 
 @dataclass(frozen=True)
@@ -80,20 +81,21 @@ class Workshop:
         return task.judge(self.validation, 2 + self.run.profile.v4_steps // 25)
 
     def locator(self, recipe: Recipe) -> Trained:
-        def data() -> Callable[[int], Iterator[Any]]:
-            return lambda seed: locator_task.batches(self.training, seed)
+        def data() -> Callable[[int, float], Iterator[Any]]:
+            return lambda seed, done: locator_task.batches(self.training, seed)
 
         return self._train(v4.locator, recipe, data, locator_task.locator_loss, None)
 
     def reader(self, recipe: Recipe, locator: Trained | None = None) -> Trained:
         """With a locator, the reader also learns to turn down the boxes that it falls for."""
 
-        def data() -> Callable[[int], Iterator[Any]]:
+        def data() -> Callable[[int, float], Iterator[Any]]:
             mistakes: tuple[Tile, ...] = ()
             if locator:
                 mistakes = locator_task.mine(as_network(locator.model), self.training)
-            return lambda seed: reader_task.batches(
-                self.training.but(mistakes=mistakes), recipe.mix, seed
+            mined = self.training.but(mistakes=mistakes)
+            return lambda seed, done: reader_task.batches(
+                mined, recipe.mix, seed, wear=1 if done < 1 - recipe.gentle else 0.4
             )
 
         return self._train(
@@ -118,9 +120,9 @@ class Workshop:
             targets = (None, None) if model.name == "reader" else (None, None, None, 6)
             signature = (tf.TensorSpec(model.input_shape), tf.TensorSpec(targets))
 
-            def batches(seed: int) -> tf.data.Dataset:
+            def batches(seed: int, done: float) -> tf.data.Dataset:
                 endless = tf.data.Dataset.from_generator(
-                    lambda: generate(seed), output_signature=signature
+                    lambda: generate(seed, done), output_signature=signature
                 )
                 return (
                     endless.take(steps)

@@ -32,7 +32,9 @@ class Mix:
     clutter: float = 0.035
 
 
-def examples(materials: Materials, mix: Mix, rng: Generator) -> Iterator[tuple[strips.Floats, str]]:
+def examples(
+    materials: Materials, mix: Mix, rng: Generator, wear: float = 1
+) -> Iterator[tuple[strips.Floats, str]]:
     made: dict[int, list[Tile]] = defaultdict(list)
     makers = (
         lambda: pick(materials.photos, rng),
@@ -49,23 +51,23 @@ def examples(materials: Materials, mix: Mix, rng: Generator) -> Iterator[tuple[s
                 pool += [makers[kind]()] * (VIEWS if kind else 1)
             index = rng.integers(len(pool))
             pool[index], pool[-1] = pool[-1], pool[index]
-            yield view(pool.pop(), rng)
+            yield view(pool.pop(), rng, wear)
 
 
-def view(tile: Tile, rng: Generator) -> tuple[strips.Floats, str]:
-    """One randomly framed and worn look at a tile."""
-    if rng.random() < 0.7:
+def view(tile: Tile, rng: Generator, wear: float) -> tuple[strips.Floats, str]:
+    """One randomly framed look at a tile. `wear` scales the chance of each kind of damage."""
+    if rng.random() < 0.7 * wear:
         tile = tile.tilted(rng)
-    if rng.random() < 0.45:
-        tile = tile.scaled(min(rng.uniform(9, 26) / tile.digit_height, 1))
+    if rng.random() < 0.4 * wear:
+        tile = tile.scaled(min(rng.uniform(8.5, 26) / tile.digit_height, 1))
     box, digit = tile.box, tile.digit_height
     # The usual padding, give or take a locator's error, but never much of a digit cut off.
     sizes = np.array([box.width, box.height] * 2)
     margins = sizes * PADDING + rng.normal(0, 0.085, 4) * np.minimum(sizes, 1.3 * digit)
     margins = np.maximum(margins * rng.choice((1, 0.4, 1.7), p=(0.8, 0.1, 0.1)), -0.03 * digit)
     pixels = crop(tile.pixels, Box(*(box + margins * (-1, -1, 1, 1))))
-    pixels = synthesis.worn(pixels, digit, rng)
-    if rng.random() < 0.12:  # a twig, a wire or a stain
+    pixels = synthesis.worn(pixels, digit, rng, wear)
+    if rng.random() < 0.12 * wear:  # a twig, a wire or a stain
         ends = (rng.random((2, 2)) * pixels.shape[1::-1]).astype(int).tolist()
         colour = pixels[rng.integers(len(pixels)), 0].tolist()
         cv2.line(pixels, ends[0], ends[1], colour, max(int(digit * rng.uniform(0, 0.12)), 1))
@@ -81,10 +83,12 @@ def view(tile: Tile, rng: Generator) -> tuple[strips.Floats, str]:
     return strips.to_strip(pixels, strips.STRETCH * np.exp(rng.normal(0.03, 0.13))), text
 
 
-def batches(materials: Materials, mix: Mix, seed: int) -> Iterator[tuple[Any, Any]]:
+def batches(
+    materials: Materials, mix: Mix, seed: int, wear: float = 1
+) -> Iterator[tuple[Any, Any]]:
     """Endless batches, each of one width. Labels are indices into the alphabet, padded with 0."""
     waiting: dict[int, list[tuple[strips.Floats, str]]] = defaultdict(list)
-    for strip, text in examples(materials, mix, np.random.default_rng(seed)):
+    for strip, text in examples(materials, mix, np.random.default_rng(seed), wear):
         width = strip.shape[1]
         if 2 * len(text) - 1 > width // 4:  # too few columns to spell it
             continue

@@ -105,9 +105,10 @@ def recomposed(materials: Materials, rng: Generator) -> Tile:
     return Tile(pixels, text, np.array(boxes, float))
 
 
-def worn(pixels: Pixels, digit_height: float, rng: Generator) -> Pixels:
+def worn(pixels: Pixels, digit_height: float, rng: Generator, wear: float = 1) -> Pixels:
     """Other colours, light, focus, grain and compression."""
-    draws = rng.random(10)
+    draws = rng.random(8)
+    draws[[2, 4, 5, 6, 7]] /= wear  # a change of colour loses nothing, so it is never spared
     mix = np.eye(3)[rng.permutation(3)] if draws[0] < 0.5 else np.eye(3)
     mix = mix + (1 / 3 - mix) * (1 if draws[1] < 0.1 else rng.uniform(-0.4, 0.5))
     gain = np.exp(rng.uniform(-0.9, 0.3)) if draws[2] < 0.6 else 1
