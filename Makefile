@@ -38,7 +38,7 @@ lab: $(SETUP) ## JupyterLab: [DATA=dir] [PROFILE=...]
 	case "$$SVHN_DATA" in ""|/*|"~"*) ;; *) SVHN_DATA="$$PWD/$$SVHN_DATA";; esac; \
 	$(RUN) jupyterlab notebooks
 
-data: $(SETUP) ## Download SVHN
+data: $(SETUP) ## Download SVHN, MNIST and GTSRB
 	@$(RUN) svhn_utils download
 
 bench: $(SETUP) work/peers/installed ## V4 beside RapidOCR and Tesseract; preprocessing: [DATA=dir]

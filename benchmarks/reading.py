@@ -11,8 +11,8 @@ from PIL import Image
 from benchmarks.preprocessing import measure
 from svhn_utils.data.labels_csv import read_labels
 from svhn_utils.data.source import Source, open_source
-from svhn_utils.data.svhn import find_child
-from svhn_utils.images import PADDING, crop, load_image
+from svhn_utils.folders import find_child
+from svhn_utils.images import crop_number, load_image
 
 PEER_SAMPLE = {"crops": 1000, "svhn": 400}  # V4 reads more, or it would be all start-up
 V4_SAMPLE = {"crops": 8000, "svhn": 2000}
@@ -22,9 +22,7 @@ def photo_sets(source: Source, scratch: Path) -> dict[str, dict[Path, str]]:
     test = list(source.splits["test"])
     sets = {"crops": {}, "svhn": {photo.path: photo.number for photo in test[: V4_SAMPLE["svhn"]]}}
     for photo in test[: V4_SAMPLE["crops"]]:
-        Image.fromarray(crop(load_image(photo.path), photo.box.padded(PADDING))).save(
-            scratch / photo.name
-        )
+        Image.fromarray(crop_number(load_image(photo.path), photo.box)).save(scratch / photo.name)
         sets["crops"][scratch / photo.name] = photo.number
     if facades := find_child(source.folder, "facades"):
         houses = read_labels(facades / "labels.csv")

@@ -1,82 +1,70 @@
 """The `svhn` command. Each command imports what it needs, so that none pays for the others."""
 
 import io
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+import click
+from click import Choice, FloatRange, IntRange, argument
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import atomic
+from svhn_utils.files import atomic, sweep_drafts
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+PATH = click.Path(path_type=Path, readable=False)  # what cannot be read gets an error of its own
+FOLDER = click.Path(path_type=Path, file_okay=False)
+MODEL = click.Path(path_type=Path, file_okay=False, exists=True)
+
+option = partial(click.option, show_default=True)
+folder_option = partial(option, type=FOLDER, metavar="DIR")
+data_option = option("--data", metavar="DIR", help="Data folder; without it SVHN is downloaded.")
+profile_option = option("--profile", default="quick", help="quick, full or recorded.")
+out_option = folder_option("--out", default=".", help="Where report/, figures/ and work/ go.")
+seed_option = option("--seed", type=IntRange(0, 100_000), default=0, help="Seed of the training.")
+cropped_option = option(
+    "--cropped", is_flag=True, help="Each picture is one number, with a margin."
 )
-
-Data = Annotated[
-    str | None, Option(metavar="DIR", help="Data folder; without it SVHN is downloaded.")
-]
-ProfileName = Annotated[str, Option("--profile", metavar="NAME", help="quick, full or recorded.")]
-Out = Annotated[Path, Option(metavar="DIR", help="Where report/, figures/ and work/ go.")]
-Seed = Annotated[int, Option(min=0, max=100_000, help="Seed of the training.")]
-Cropped = Annotated[bool, Option("--cropped", help="Each picture is one number, with a margin.")]
-Weights = Annotated[
-    Path | None,
-    Option(metavar="DIR", exists=True, file_okay=False, help="What `svhn train v4` exported."),
-]
+weights_option = folder_option("--model", type=MODEL, help="What `svhn train v4` exported.")
 
 
-class Model(StrEnum):
-    v1 = "v1"
-    v2 = "v2"
-    v3 = "v3"
-    v4 = "v4"
-
-
-class Style(StrEnum):
-    text = "text"
-    jsonl = "jsonl"
-    csv = "csv"
+@click.group(epilog="Example: svhn read photo.jpg")
+def app() -> None:
+    """Read house numbers, and build the course report that explains how."""
 
 
 @app.command(epilog="Example: svhn read front.jpg holiday/ --format csv")
+@argument("paths", type=PATH, nargs=-1, required=True)
+@cropped_option
+@option("--format", "style", type=Choice(["text", "jsonl", "csv"], False), default="text")
+@option("--min-confidence", type=FloatRange(0, 1), metavar="P", help="Default: the weights' own.")
+@folder_option("--annotate", help="Save marked-up copies here.")
+@weights_option
 def read(
-    paths: Annotated[list[Path], Argument(help="Photos, or folders to search.", readable=False)],
-    cropped: Cropped = False,
-    style: Annotated[Style, Option("--format", case_sensitive=False)] = Style.text,
-    min_confidence: Annotated[
-        float | None, Option(min=0, max=1, metavar="P", help="Default: stored with the weights.")
-    ] = None,
-    annotate: Annotated[
-        Path | None, Option(metavar="DIR", file_okay=False, help="Save marked-up copies here.")
-    ] = None,
-    model: Weights = None,
+    paths: list[Path],
+    cropped: bool,
+    style: str,
+    min_confidence: float | None,
+    annotate: Path | None,
+    model: Path | None,
 ) -> None:
-    """Read the house number in each photo."""
+    """Read the house number in each photo. PATHS are photos, or folders to search."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow the start
     from svhn_utils.reading.output import read_paths
     from svhn_utils.reading.reader import Reader
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     reader = Reader(model, cropped=cropped, min_confidence=min_confidence)
-    raise typer.Exit(0 if read_paths(reader, paths, style, annotate) else 1)
+    sys.exit(0 if read_paths(reader, paths, style, annotate) else 1)
 
 
 @app.command(epilog="Example: svhn evaluate data/svhn/test --cropped")
-def evaluate(
-    folder: Annotated[Path, Argument(help="Photos, with digitStruct.* or labels.csv.")],
-    cropped: Cropped = False,
-    model: Weights = None,
-) -> None:
-    """Score the reader on a labelled folder."""
+@argument("folder", type=PATH)
+@cropped_option
+@weights_option
+def evaluate(folder: Path, cropped: bool, model: Path | None) -> None:
+    """Score the reader on labelled photos. FOLDER holds them, with digitStruct.* or labels.csv."""
     from svhn_utils.reading.evaluate import answer, labelled_photos, summarise
     from svhn_utils.reading.reader import Reader
 
@@ -87,16 +75,13 @@ def evaluate(
 
 
 @app.command(epilog="Example: svhn preprocess data/svhn crops --size 64")
-def preprocess(
-    svhn: Annotated[Path, Argument(help="Folder that holds train, test or extra.")],
-    out: Annotated[Path, Argument(help="Gets a folder of arrays for each split.")],
-    size: Annotated[int, Option(min=8, max=512, help="Side of a crop, in pixels.")] = 96,
-    padding: Annotated[float, Option(min=0, max=2, help="Share of the box added a side.")] = 0.15,
-    thumbnails: Annotated[
-        bool, Option("--thumbnails", help="Save each crop as a PNG too.")
-    ] = False,
-) -> None:
-    """Crop SVHN photos to their numbers, and save them as arrays."""
+@argument("svhn", type=PATH)
+@argument("out", type=PATH)
+@option("--size", type=IntRange(8, 512), default=96, help="Side of a crop, in pixels.")
+@option("--padding", type=FloatRange(0, 2), default=0.15, help="Share of the box added a side.")
+@option("--thumbnails", is_flag=True, help="Save each crop as a PNG too.")
+def preprocess(svhn: Path, out: Path, size: int, padding: float, thumbnails: bool) -> None:
+    """Crop SVHN photos to their numbers. OUT gets a folder of arrays for each split in SVHN."""
     from svhn_utils.data.bundle import write_bundle
     from svhn_utils.data.svhn import find_splits, load_photos
 
@@ -108,13 +93,12 @@ def preprocess(
 
 
 @app.command(epilog="Example: svhn train v3 --data data --profile full")
-def train(
-    model: Model,
-    data: Data = None,
-    profile: ProfileName = "quick",
-    out: Out = Path(),
-    seed: Seed = 0,
-) -> None:
+@argument("model", type=Choice(["v1", "v2", "v3", "v4"], False))
+@data_option
+@profile_option
+@out_option
+@seed_option
+def train(model: str, data: str | None, profile: str, out: Path, seed: int) -> None:
     """Train one model without Jupyter. Run it again to carry on after an interruption."""
     with _working_in(out):
         from svhn_utils.reporting.wording import score, title
@@ -122,18 +106,20 @@ def train(
 
         run = open_run(profile, data, out, seed)
         if not run.profile.trains_models:
-            raise typer.BadParameter("the recorded profile trains nothing", param_hint="--profile")
+            raise click.BadParameter("the recorded profile trains nothing", param_hint="--profile")
         from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
-        from svhn_utils.training import experiments
-        from svhn_utils.training.v4 import pipeline
 
-        if model == Model.v4:
+        if model == "v4":
+            from svhn_utils.training.v4 import pipeline
+
             saved = run.out / "v4"
             for file in pipeline.train_v4(run).iterdir():
                 with atomic(saved / file.name) as draft:
                     draft.write_bytes(file.read_bytes())
             results = [pipeline.train_and_score(run), pipeline.score_on_photos(run)]
         else:
+            from svhn_utils.training import experiments
+
             results = [experiments.train(run, getattr(experiments, model)(run.profile))]
             saved = run.work / "models" / results[0].facts["model_folder"]
     for result in results:
@@ -141,14 +127,52 @@ def train(
     print(f"Saved in {saved}")
 
 
+@app.command(epilog="Example: svhn train-classifier pets --out pet-model")
+@argument("folder", type=PATH)
+@folder_option("--out", required=True, help="Gets the model, for `svhn classify`.")
+@option("--size", type=IntRange(16, 256), default=32, help="Side that pictures are scaled to.")
+@option("--epochs", type=IntRange(1, 1000), default=12, help="Passes over the pictures.")
+@seed_option
+def train_classifier(folder: Path, out: Path, size: int, epochs: int, seed: int) -> None:
+    """Train a classifier on your own pictures.
+
+    FOLDER holds a folder for each class, or train/ and test/ that do. Run the command again to
+    carry on after an interruption.
+    """
+    from svhn_utils.data import class_folders
+    from svhn_utils.metrics import describe_accuracy
+    from svhn_utils.preparation import Preparation
+
+    if out.resolve().is_relative_to(folder.resolve()):
+        raise click.BadParameter("inside FOLDER it would pass for a class", param_hint="--out")
+    data = class_folders.load(folder, Preparation(size), seed=seed)
+    print(f"{data.describe()}, {len(data.classes):,} classes", flush=True)
+    with _working_in(out):
+        from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
+        from svhn_utils.training import own_classifier
+
+        right = own_classifier.train_classifier(data, out, epochs, seed)
+    print(f"Test accuracy {describe_accuracy(right)}\nSaved in {out}")
+
+
+@app.command(epilog="Example: svhn classify --model pet-model a.png b.png --top 3")
+@argument("images", type=PATH, nargs=-1, required=True)
+@folder_option("--model", type=MODEL, required=True, help="A saved classifier.")
+@option("--top", type=IntRange(1), metavar="K", help="Show K classes, with their probabilities.")
+def classify(images: list[Path], model: Path, top: int | None) -> None:
+    """Name the class of each picture. IMAGES are pictures, or folders to search."""
+    from svhn_utils.reading.classifier import Classifier, classify_paths
+
+    sys.exit(0 if classify_paths(Classifier(model), images, top) else 1)
+
+
 @app.command(epilog="Example: svhn report --data data --only 05")
-def report(
-    data: Data = None,
-    profile: ProfileName = "quick",
-    only: Annotated[str | None, Option(metavar="NN", help="Run only these notebooks.")] = None,
-    out: Out = Path(),
-    seed: Seed = 0,
-) -> None:
+@data_option
+@profile_option
+@option("--only", metavar="NN", help="Run only these notebooks.")
+@out_option
+@seed_option
+def report(data: str | None, profile: str, only: str | None, out: Path, seed: int) -> None:
     """Run the notebooks, and export the HTML report, the PDF report and the deck."""
     with _working_in(out):
         from svhn_utils.reporting import build, notebooks
@@ -162,10 +186,9 @@ def report(
 
 
 @app.command(epilog="Example: svhn record")
-def record(
-    data: Annotated[str | None, Option(metavar="DIR", help="Default: the full run's.")] = None,
-    out: Out = Path(),
-) -> None:
+@option("--data", metavar="DIR", help="Default: the full run's.")
+@out_option
+def record(data: str | None, out: Path) -> None:
     """Make the finished models of a full run on real data the run of record."""
     with _working_in(out):
         from svhn_utils.reporting.build import make_record
@@ -174,13 +197,14 @@ def record(
 
 
 @app.command(epilog="Example: svhn download --extra")
-def download(
-    extra: Annotated[bool, Option("--extra", help="Fetch the 2 GB extra split too.")] = False,
-) -> None:
-    """Download the official SVHN archives, once."""
-    from svhn_utils.data.download import fetch_svhn
+@option("--extra", is_flag=True, help="Fetch SVHN's 2 GB extra split too.")
+def download(extra: bool) -> None:
+    """Download SVHN, MNIST and GTSRB, once."""
+    from svhn_utils.data.download import fetch_gtsrb, fetch_mnist, fetch_svhn
 
     print(fetch_svhn(extra))
+    print(fetch_mnist())
+    print(fetch_gtsrb())
 
 
 @contextmanager
@@ -190,12 +214,15 @@ def _working_in(out: Path) -> Iterator[None]:
     (out / "work").mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(out / "work" / "lock", timeout=0):
+            sweep_drafts(out / "work")
             yield
     except filelock.Timeout:
         raise InputError(f"{out.resolve()}: another run is working here; wait for it") from None
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="svhn")
     except (InputError, OSError) as error:

@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,16 +32,27 @@ def fingerprint(*facts: Any) -> str:
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path to make a file or folder at; it replaces `target` only if the block ends."""
-    target.parent.mkdir(parents=True, exist_ok=True)
     staging = target.parent / f".partial-{uuid.uuid4().hex[:8]}"
-    staging.mkdir()
     try:
+        staging.mkdir(parents=True)
         yield (draft := staging / target.name)
         if draft.is_dir() and target.is_dir():
             target.rename(staging / ".replaced")
         draft.replace(target)
+    except OSError as error:
+        if error.errno and (error.filename is None or staging.name in str(error.filename)):
+            error.filename = str(target)  # a full disk names no file, and the draft means nothing
+        raise
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def sweep_drafts(folder: Path) -> None:
+    """Remove what a killed run was writing. A recent draft may be an open notebook's."""
+    for staging in list(folder.rglob(".partial-????????")):
+        with suppress(FileNotFoundError):
+            if staging.stat().st_mtime < time.time() - 3600:
+                shutil.rmtree(staging)
 
 
 def write_text(target: Path, text: str) -> None:

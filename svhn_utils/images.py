@@ -162,6 +162,11 @@ def crop(pixels: Pixels, box: Box) -> Pixels:
     return pixels[top:bottom, left:right]
 
 
+def crop_number(pixels: Pixels, box: Box, padding: float = PADDING) -> Pixels:
+    """A number's box and its padding: what every reader is trained on and given."""
+    return crop(pixels, box.padded(padding))
+
+
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     shrinking = pixels.shape[1] > width and pixels.shape[0] > height
     method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR

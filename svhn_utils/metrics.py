@@ -16,6 +16,11 @@ def accuracy_interval(correct: ArrayLike) -> tuple[float, float, float]:
     return share, min(max(centre - reach, 0.0), share), max(min(centre + reach, 1.0), share)
 
 
+def describe_accuracy(correct: ArrayLike) -> str:
+    accuracy, low, high = accuracy_interval(correct)
+    return f"{accuracy:.2%} ({np.sum(correct):,} right; 95% interval {low:.1%} to {high:.1%})"
+
+
 def paired_gap(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
     """How much more often `first` is right on the same pictures, and the 95% margin of that."""
     gaps = np.asarray(first, float) - np.asarray(second, float)

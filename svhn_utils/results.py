@@ -11,7 +11,8 @@ from svhn_utils.files import as_cell, read_json, write_json, write_text
 from svhn_utils.metrics import accuracy_interval, calibration_error
 
 FORMAT = 1
-TEXT_COLUMNS = ("file", "prediction", "truth", "heads")  # "007" must never become 7
+USERS_TEXT = ("file", "prediction", "truth")
+TEXT_COLUMNS = (*USERS_TEXT, "heads")  # "007" must never become 7
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ class Result:
         }
 
     def save(self, report: Path) -> None:
-        files = self.predictions.file.map(as_cell)
-        predictions = self.predictions.assign(file=files).to_csv(index=False, float_format="%.4f")
+        cells = {column: self.predictions[column].map(as_cell) for column in USERS_TEXT}
+        predictions = self.predictions.assign(**cells).to_csv(index=False, float_format="%.4f")
         write_text(report / "predictions" / f"{self.name}.csv", predictions)
         history = self.history.to_csv(index=False, float_format="%.6g")
         write_text(report / "histories" / f"{self.name}.csv", history)
@@ -83,7 +84,8 @@ def load_result(report: Path, name: str, recorded: bool = False) -> Result:
         dtype=dict.fromkeys(TEXT_COLUMNS, str),
         keep_default_na=False,
     )
-    predictions["file"] = predictions.file.str.removeprefix("'")
+    for column in USERS_TEXT:
+        predictions[column] = predictions[column].str.removeprefix("'")
     history = pd.read_csv(report / "histories" / f"{name}.csv")
     return Result(name, facts, history, predictions, recorded)
 

@@ -23,6 +23,10 @@ from svhn_utils.training.profiles import Profile, get_profile
 
 RECORD = PROJECT / "report" / "recorded"
 TRAINED_IN = {"v1": "03", "v2": "04", "v3": "05", "v4-crop": "06", "v4-photo": "07"}
+COMPANIONS = (
+    "digits-baseline", "digits-augmented", "digits-all", "digits-best", "mnist-lenet5",
+    "mnist-variant", "gtsrb-multiscale", "gtsrb-best", "hanzi-baseline", "hanzi-best",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,10 @@ class Run:
     def facts(self) -> dict[str, Any]:
         """Profile, data, seed, hardware and versions, as kept in `run.json`."""
         return dict(read_json(self.report / "run.json"))
+
+    def classifier(self, name: str) -> Path:
+        """Where a study's model is saved for `svhn classify`."""
+        return self.report / "classifiers" / name
 
     def bundle(self, split: str, size: int, padding: float | None = PADDING) -> Bundle:
         return cached_bundle(self.source.splits[split], self.work / "bundles", size, padding)
@@ -88,6 +96,9 @@ class Run:
         if self.facts["profile"] == "full" and not self.source.rendered:
             return []
         return [self.recorded(name) for name in names if name in result_names(self.record)]
+
+    def result_or_recorded(self, name: str) -> Result:
+        return self.result(name) if name in result_names(self.report) else self.recorded(name)
 
     def result(self, name: str) -> Result:
         """A model that an earlier notebook of this run has trained."""
@@ -128,11 +139,16 @@ def open_run(
 
 
 @cache
+def processor() -> dict[str, Any]:
+    return dict(cpuinfo.get_cpu_info())
+
+
+@cache
 def machine() -> dict[str, Any]:
-    processor = cpuinfo.get_cpu_info().get("brand_raw") or platform.machine()
+    brand = processor().get("brand_raw") or platform.machine()
     libraries = {name: version(name) for name in ("tensorflow", "keras", "numpy", "svhn_utils")}
     return {
-        "hardware": f"{processor}, {joblib.cpu_count()} cores",
+        "hardware": f"{brand}, {joblib.cpu_count()} cores",
         "versions": {"python": platform.python_version()} | libraries,
     }
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from svhn_utils.data.rendered import render_data_set
+from tests import samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -30,6 +31,9 @@ def offline(tmp_path_factory):
 def rendered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "rendered data"
     render_data_set(folder, train=110, test=40)
+    samples.write_mnist(folder / "mnist")
+    samples.write_gtsrb(folder / "gtsrb")
+    samples.write_class_folders(folder / "hanzi", ["B0C1", "B3E8", "8885"], 12)
     return folder
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import struct
 import subprocess
 import sys
 
@@ -73,3 +74,59 @@ def sign(text, digit_height=60, size=(640, 480), layout="row", light=False, at=(
 def svhn(*arguments, **options):
     command = [sys.executable, "-m", "svhn_utils", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def shape(label, rng, size=(30, 26)):
+    """A dark bar on white, whose direction and place give its class away."""
+    pixels = rng.integers(235, 256, size, dtype=np.uint8)
+    place = 3 + 4 * (label // 2 % 5)
+    (pixels if label % 2 else pixels.T)[place : place + 3, 2:-2] = 20
+    pixels[1, 1] = pixels[-2, -2] = 0  # so that cutting to the ink keeps the bar's place
+    return pixels
+
+
+def write_class_folders(folder, classes, count):
+    rng = np.random.default_rng(0)
+    for label, name in enumerate(classes):
+        (folder / name).mkdir(parents=True)
+        for n in range(count):
+            Image.fromarray(shape(label, rng)).save(folder / name / f"{n}.png")
+    return folder
+
+
+def idx(array):
+    return struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape) + array.tobytes()
+
+
+def gnt(samples):
+    return b"".join(
+        struct.pack("<I2sHH", 10 + pixels.size, bytes.fromhex(code), *pixels.shape[::-1])
+        + pixels.tobytes()
+        for code, pixels in samples
+    )
+
+
+def write_mnist(folder, count=60):
+    folder.mkdir(parents=True)
+    rng, labels = np.random.default_rng(0), np.arange(count, dtype=np.uint8) % 10
+    for split in ("train", "t10k"):
+        images = np.array([255 - shape(label, rng, (28, 28)) for label in labels])
+        (folder / f"{split}-images-idx3-ubyte").write_bytes(idx(images))
+        (folder / f"{split}-labels-idx1-ubyte").write_bytes(idx(labels))
+
+
+def write_gtsrb(folder, labels=(3, 5, 9), tracks=4, frames=3):
+    rng = np.random.default_rng(0)
+
+    def write(images, sheet, rows):
+        images.mkdir(parents=True)
+        for name, label in rows:
+            Image.fromarray(shape(label, rng)).convert("RGB").save(images / name)
+        sheet.write_text("Filename;ClassId\n" + "".join(f"{n};{label}\n" for n, label in rows))
+
+    names = [f"{track:05}_{frame:05}.ppm" for track in range(tracks) for frame in range(frames)]
+    for label in labels:
+        images = folder / f"GTSRB/Final_Training/Images/{label:05}"
+        write(images, images / f"GT-{label:05}.csv", [(name, label) for name in names])
+    tests = [(f"{n:05}.ppm", label) for n, label in enumerate(labels * 3)]
+    write(folder / "GTSRB/Final_Test/Images", folder / "GT-final_test.csv", tests)

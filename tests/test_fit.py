@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import keras
@@ -7,6 +10,7 @@ import tensorflow as tf
 
 from svhn_utils.data import labels
 from svhn_utils.data.bundle import Bundle
+from svhn_utils.files import PROJECT
 from svhn_utils.models.house_numbers import _with_heads
 from svhn_utils.models.layers import batch_norm
 from svhn_utils.training import fit as fitting
@@ -82,11 +86,11 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_does(examples, tmp_path, kil
     _, unbroken = fit(build, task, phases, tmp_path / "unbroken", seed=1)
     epochs = []
 
-    def batches(seed):
+    def batches(seed, done):
         epochs.append(seed)
         if len(epochs) == killed_in:
             raise KeyboardInterrupt
-        return task.batches(seed)
+        return task.batches(seed, done)
 
     arguments = (build, replace(task, batches=batches), phases, tmp_path / "broken", 1)
     with pytest.raises(KeyboardInterrupt):
@@ -129,3 +133,25 @@ def test_augmentation_is_seeded_and_nothing_at_zero_strength():
     np.testing.assert_allclose(
         Augmentation(*[0.0] * 6)(pixels, tf.constant([0, 1])), pixels, atol=0.01
     )
+
+
+def test_two_devices_share_the_training(tmp_path):
+    # In a process of its own, because TensorFlow fixes its devices as it starts.
+    code = """if True:
+        import sys, pathlib, tensorflow as tf
+        cpu = tf.config.list_physical_devices("CPU")[0]
+        halves = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, halves)
+        from svhn_utils.data import class_folders
+        from svhn_utils.preparation import Preparation
+        from svhn_utils.training import hardware, own_classifier
+        from tests.samples import write_class_folders
+        folder = pathlib.Path(sys.argv[1])
+        data = class_folders.load(write_class_folders(folder / "a", "xy", 10), Preparation(16))
+        right = own_classifier.train_classifier(data, folder / "model", 2, 0)
+        print(hardware.strategy().num_replicas_in_sync, right.mean())
+    """
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", code, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=PROJECT, env=environment)
+    assert done.stdout.split() == ["2", "1.0"], done.stderr

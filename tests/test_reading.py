@@ -10,7 +10,8 @@ from PIL import Image
 
 import svhn_utils
 from svhn_utils import InputError, Reader
-from svhn_utils.reading.reader import SHIPPED, in_parallel
+from svhn_utils.parallel import in_parallel
+from svhn_utils.reading.reader import SHIPPED
 from tests.samples import sign
 
 PHOTO, BOX = sign("0417")

@@ -7,15 +7,18 @@ import filelock
 import nbformat
 import pandas as pd
 import pytest
+from fontTools.ttLib import TTFont
 from pypdf import PdfReader
 
+from svhn_utils.class_names import CHINESE
 from svhn_utils.errors import InputError
 from svhn_utils.files import write_json
+from svhn_utils.reading.classifier import Classifier
 from svhn_utils.reporting import export, notebooks
 from svhn_utils.reporting.build import make_record
 from svhn_utils.reporting.wording import RENDERED, as_text
 from svhn_utils.results import load_result, result_names
-from svhn_utils.run import open_run
+from svhn_utils.run import COMPANIONS, open_run
 from tests.samples import svhn
 
 
@@ -37,9 +40,10 @@ def test_each_model_has_a_row_that_follows_from_its_predictions(run):
         table.index
     )
     assert table.start["v3"] == "random backbone"
-    assert set(table.data) == {"rendered house numbers"}
+    assert set(COMPANIONS) <= set(table.index)
+    assert table.data["digits-best"] == "rendered digits"
     truth = {photo.name: photo.number for photo in run.source.splits["test"]}
-    for name, row in table.iterrows():
+    for name, row in table[table.data == "rendered house numbers"].iterrows():
         predicted = pd.read_csv(run.report / f"predictions/{name}.csv", dtype=str)
         right = predicted.prediction == predicted.file.map(truth)
         assert (row.accuracy, row.test_images) == (pytest.approx(right.mean(), abs=1e-5), 40)
@@ -49,7 +53,40 @@ def test_every_page_and_table_is_marked_as_rendered(run):
     for name in ("report.pdf", "deck.pdf"):
         assert all(RENDERED in page.extract_text() for page in PdfReader(run.report / name).pages)
     for file in [*run.report.glob("*.html"), *run.report.glob("tables/*.csv")]:
-        assert RENDERED in file.read_text("utf-8"), file
+        other_data = file.name.startswith(("mnist", "gtsrb", "hanzi"))
+        assert other_data or RENDERED in file.read_text("utf-8"), file
+
+
+def test_a_saved_study_classifies_as_it_was_scored(run, rendered):
+    for name, images in (("gtsrb", "gtsrb/GTSRB/Final_Test/Images"), ("hanzi", "hanzi")):
+        for model in (model for model in COMPANIONS if model.startswith(name)):
+            classifier = Classifier(run.classifier(model))
+            for row in run.result(model).predictions.itertuples():
+                top = classifier.top(rendered / images / row.file, 43)
+                assert top[row.prediction] == pytest.approx(row.confidence, abs=1e-3)
+
+
+def test_chinese_glyphs_travel_with_the_report(run):
+    written = set(CHINESE.findall((run.report / "12_chinese_characters.html").read_text("utf-8")))
+    assert written
+    assert written <= set(map(chr, TTFont(run.report / "fonts/chinese.otf").getBestCmap()))
+    pages = PdfReader(run.report / "report.pdf").pages
+    assert any(
+        "NotoSansCJK" in str(f.get_object())
+        for p in pages
+        for f in p["/Resources"]["/Font"].values()
+    )
+
+
+def test_a_chapter_without_its_data_says_how_to_get_it_and_shows_the_record(
+    run, rendered, tmp_path
+):
+    without = open_run("tiny", rendered / "svhn", tmp_path, record=run.report)
+    notebooks.execute(notebooks.select("10")[0], without)
+    chapter = (without.report / "notebooks/10_mnist_lenet.ipynb").read_text("utf-8")
+    assert "unpack them in the data folder's mnist/" in chapter
+    assert "(recorded)" in chapter
+    assert not result_names(without.report)
 
 
 def test_the_pdf_has_every_chapter_and_the_deck_is_widescreen(run):
@@ -81,7 +118,7 @@ def test_recording_keeps_other_rows_and_leaves_the_photos_out(run, rendered, tmp
     figures = {file.stem for file in (tmp_path / "figures/recorded").iterdir()}
     assert "snapshot" in figures
     assert not figures & {"samples", "crop_boxes", "crops", "v4_examples", "v4_readings"}
-    assert not [name for name in figures if "mistakes" in name]
+    assert not [name for name in figures if "mistakes" in name or "samples" in name]
     pictures = {i.name for page in PdfReader(record / "report.pdf").pages for i in page.images}
     assert 0 < len(pictures) <= len(figures)
     assert not any(str(tmp_path) in file.read_text() for file in record.rglob("*.json"))
@@ -91,9 +128,7 @@ def test_a_foreign_kernel_is_ignored_and_markup_stays_text(rendered, tmp_path, m
     write_json(tmp_path / "kernels/python3/kernel.json", {"argv": ["false"], "language": "python"})
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
     text = "#panic() <script>x</script> *a* $b$ @c"
-    templates = shutil.copytree(export.TEMPLATES, tmp_path / "templates")
-    (templates / "title.toml").write_text(f'title = "{text}"', "utf-8-sig")
-    monkeypatch.setattr(export, "TEMPLATES", templates)
+    (tmp_path / "title.toml").write_text(f'title = "{text}"', "utf-8-sig")
     cells = [
         nbformat.v4.new_markdown_cell(f"# One\n\n{as_text(text)}"),
         nbformat.v4.new_code_cell("6 * 7"),

@@ -92,3 +92,8 @@
 #slide[Appendix: V4 knows when it is unsure][#over(picture("v4_coverage"), finding("v4_crop"))]
 #slide[Appendix: the results table][#text(size: 14pt, figures("results"))]
 #slide[Appendix: kinds of error][#picture("errors")]
+#for (name, title) in (
+  digits: "cropped digits", mnist: "MNIST", gtsrb: "traffic signs", hanzi: "Chinese characters",
+) {
+  slide[Appendix: #title][#over(picture(name + "_results"), text(size: 14pt, findings(name + "_claim", name)))]
+}

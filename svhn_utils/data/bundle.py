@@ -14,7 +14,7 @@ from svhn_utils.data import labels
 from svhn_utils.data.svhn import Photo, Photos
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, fingerprint, read_json, write_json
-from svhn_utils.images import PADDING, Pixels, crop, load_image, resize
+from svhn_utils.images import PADDING, Pixels, crop_number, load_image, resize
 
 FORMAT = 1
 CHUNK = 256
@@ -34,7 +34,7 @@ def network_input(photo: Photo, size: int, padding: float | None) -> Pixels:
     """The number's box plus `padding` a side (the whole photo for None), as a square."""
     pixels = load_image(photo.path)
     if padding is not None:
-        pixels = crop(pixels, photo.box.padded(padding))
+        pixels = crop_number(pixels, photo.box, padding)
     return resize(pixels, size, size)
 
 

@@ -1,12 +1,14 @@
 """Fetching the official archives, once."""
 
 import os
+import shutil
 import tarfile
 from pathlib import Path
 
 import pooch
 import requests
 
+from svhn_utils.data.classified import AbsentError
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, cache_folder
 
@@ -16,6 +18,22 @@ SVHN_CHECKSUMS = {
     "test": "sha256:57ac9ceb530e4aa85b55d991be8fc49c695b3d71c6f6a88afea86549efde7fb5",
     "extra": "sha256:e857e27d1e65bd1e7d3959b094061777f6506bbc39889a0df3bba6a729d60f9c",
 }
+MNIST_SITE = "https://storage.googleapis.com/cvdf-datasets/mnist/"
+MNIST_CHECKSUMS = {
+    f"{name}-ubyte.gz": f"sha256:{checksum}"
+    for name, checksum in {
+        "train-images-idx3": "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+        "train-labels-idx1": "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+        "t10k-images-idx3": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+        "t10k-labels-idx1": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+    }.items()
+}
+GTSRB_SITE = "https://sid.erda.dk/public/archives/daaeac0d7ce1152aea9b61d9f1e19370/"
+GTSRB_CHECKSUMS = {
+    "GTSRB_Final_Training_Images.zip": "md5:f33fd80ac59bff73c82d25ab499e03a3",
+    "GTSRB_Final_Test_Images.zip": "md5:c7e4e6327067d32654124b0fe9e82185",
+    "GTSRB_Final_Test_GT.zip": "md5:fe31e9c9270bbcd7b84b7f21a9d9d9e5",
+}
 
 
 class OfflineError(InputError):
@@ -23,6 +41,7 @@ class OfflineError(InputError):
 
 
 def fetch(site: str, name: str, checksum: str) -> Path:
+    pooch.get_logger().setLevel("WARNING")
     url = f"{(os.environ.get('SVHN_MIRROR') or site).rstrip('/')}/{name}"
     try:
         return Path(
@@ -36,7 +55,6 @@ def fetch(site: str, name: str, checksum: str) -> Path:
 
 def fetch_svhn(extra: bool = False) -> Path:
     """A data folder that holds SVHN's train and test splits, and `extra` on request."""
-    pooch.get_logger().setLevel("WARNING")
     data = cache_folder() / "data"
     for split in ("train", "test", "extra") if extra else ("train", "test"):
         target = data / "svhn" / split
@@ -46,3 +64,31 @@ def fetch_svhn(extra: bool = False) -> Path:
                 tar.extractall(draft.parent, filter="data")  # it holds the one folder, `split`
             archive.unlink()
     return data
+
+
+def fetch_mnist() -> Path:
+    return _fetch_folder("mnist", MNIST_SITE, MNIST_CHECKSUMS)
+
+
+def fetch_gtsrb() -> Path:
+    return _fetch_folder("gtsrb", GTSRB_SITE, GTSRB_CHECKSUMS)
+
+
+def _fetch_folder(name: str, site: str, checksums: dict[str, str]) -> Path:
+    target = cache_folder() / "data" / name
+    if target.exists():
+        return target
+    try:
+        files = [fetch(site, file, checksum) for file, checksum in checksums.items()]
+    except InputError as error:
+        raise AbsentError(
+            f"It could not be downloaded ({error}). Get {', '.join(checksums)} from {site} and "
+            f"unpack them in the data folder's {name}/."
+        ) from error
+    with atomic(target) as draft:
+        draft.mkdir()
+        for file in files:
+            (shutil.unpack_archive if file.suffix == ".zip" else shutil.copy)(file, draft)
+    for file in files:
+        file.unlink()
+    return target

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from svhn_utils.data.digit_struct import FIELDS, read_records
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, cache_folder, fingerprint
+from svhn_utils.folders import find_child
 from svhn_utils.images import Box, union
 
 SPLITS = ("train", "test", "extra")
@@ -72,13 +73,6 @@ def reading_order(boxes: list[Box]) -> list[int]:
     stacked = drop > max(3 * run, 0.25)
     keys = [(box.top, box.left) if stacked else (box.left, box.top) for box in boxes]
     return sorted(range(len(boxes)), key=lambda i: (keys[i], boxes[i]))
-
-
-def find_child(folder: Path, name: str) -> Path | None:
-    """The entry of `folder` with that name in any letter case."""
-    if (folder / name).exists():
-        return folder / name
-    return next((child for child in folder.iterdir() if child.name.lower() == name.lower()), None)
 
 
 def find_splits(data: Path) -> dict[str, Path]:

@@ -28,3 +28,12 @@ class FusedBatchNorm(keras.layers.BatchNormalization):
 def batch_norm(name: str | None = None) -> FusedBatchNorm:
     # Keras' momentum of 0.99 lags too far behind in runs of a few hundred steps.
     return FusedBatchNorm(momentum=0.9, epsilon=1e-5, name=name)
+
+
+def conv(x: Any, channels: int, kernel: Any = 3, stride: Any = 1, padding: str = "same") -> Any:
+    x = keras.layers.Conv2D(channels, kernel, stride, padding, use_bias=False)(x)
+    return keras.layers.ReLU()(batch_norm()(x))
+
+
+def residual(x: Any, kernel: Any = 3) -> Any:
+    return x + conv(conv(x, x.shape[-1], kernel), x.shape[-1], kernel)

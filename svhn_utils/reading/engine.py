@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from svhn_utils.images import PADDING, Box, Pixels, crop
+from svhn_utils.images import Box, Pixels, crop, crop_number
 from svhn_utils.reading import strips
-from svhn_utils.reading.locate import SMALL, Network, Proposal, propose
+from svhn_utils.reading.locate import SMALL, Proposal, propose
+from svhn_utils.reading.stored import Network
 from svhn_utils.reading.strips import Floats
 
 SURE = 0.9  # a reading less likely than this gets a second look
@@ -72,7 +73,7 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
         rivals = [other.score for other in proposals if touches(other.box, proposal.box)]
         if proposal.score < 0.4 * max(rivals):
             continue
-        view = crop(pixels, proposal.box.padded(PADDING))
+        view = crop_number(pixels, proposal.box)
         if candidate := read_crop(reader, view, second_look=proposal.score == max(rivals)):
             candidate.box = proposal.box
             same = (

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from svhn_utils.data.labels_csv import Labelled, read_labels
-from svhn_utils.data.svhn import Photo, find_child, load_photos
+from svhn_utils.data.svhn import Photo, load_photos
 from svhn_utils.errors import InputError
-from svhn_utils.images import PADDING, crop, load_image
-from svhn_utils.metrics import accuracy_interval, calibration_error, coverage
-from svhn_utils.reading.reader import Reader, in_parallel
+from svhn_utils.folders import find_child
+from svhn_utils.images import crop_number, load_image
+from svhn_utils.metrics import calibration_error, coverage, describe_accuracy
+from svhn_utils.parallel import in_parallel
+from svhn_utils.reading.reader import Reader
 
 
 class Answer(NamedTuple):
@@ -38,9 +40,7 @@ def answer(reader: Reader, photos: Iterable[Labelled | Photo], cropped: bool) ->
     def work(photo: Labelled | Photo) -> Answer:
         try:
             boxed = (
-                crop(load_image(photo.path), photo.box.padded(PADDING))
-                if cropped and photo.box
-                else None
+                crop_number(load_image(photo.path), photo.box) if cropped and photo.box else None
             )
             reading = reader.read(photo.path if boxed is None else boxed)
         except InputError as error:
@@ -55,11 +55,10 @@ def answer(reader: Reader, photos: Iterable[Labelled | Photo], cropped: bool) ->
 
 def summarise(answers: list[Answer]) -> str:
     right = [a.prediction == a.truth and not a.error for a in answers]
-    accuracy, low, high = accuracy_interval(right)
     given = [(a.confidence, hit) for a, hit in zip(answers, right, strict=True) if a.prediction]
     lines = {
         "Photos": f"{len(answers):,}",
-        "Accuracy": f"{accuracy:.2%} ({sum(right):,} right; 95% interval {low:.1%} to {high:.1%})",
+        "Accuracy": describe_accuracy(right),
         "Given no number": f"{len(answers) - len(given):,}",
     }
     if given:

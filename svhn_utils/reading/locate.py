@@ -1,13 +1,14 @@
 """Finding boxes that may hold a number, by running the locator over a pyramid of the photo."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from svhn_utils.images import Box, Pixels, resize
+from svhn_utils.reading.stored import Network
 from svhn_utils.reading.strips import Floats
 
 STRIDE = 8  # pixels to an output cell
@@ -18,8 +19,6 @@ DIGIT_HEIGHTS = (9.0, 26.0)  # what the locator looks for at each level, in pixe
 WORKING_SIDE = 1400  # so that a number 1% of the long side is well within those heights
 SMALL = 60_000  # pixels; a photo below this is a close-up
 FLOOR = 0.1  # the score below which a cell proposes nothing
-
-Network = Callable[[Floats], Floats]
 
 
 class Proposal(NamedTuple):

@@ -12,8 +12,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from svhn_utils.files import as_cell, atomic
-from svhn_utils.reading.folders import find_pictures
-from svhn_utils.reading.reader import Reader, in_parallel
+from svhn_utils.folders import find_pictures
+from svhn_utils.parallel import in_parallel
+from svhn_utils.reading.reader import Reader
 from svhn_utils.reading.reading import Reading
 
 CSV_COLUMNS = ("path", "number", "confidence", "left", "top", "right", "bottom", "error")
@@ -58,7 +59,7 @@ def _writer(style: str, files: list[str]) -> Callable[[Reading], object]:
         table.writerow(CSV_COLUMNS)
         return lambda reading: table.writerow(_csv_row(reading))
     width = min(max(map(len, files), default=0), 80)
-    return lambda reading: print(f"{_printable(reading.path or ''):{width}}  {_describe(reading)}")
+    return lambda reading: print(f"{printable(reading.path or ''):{width}}  {_describe(reading)}")
 
 
 def _csv_row(reading: Reading) -> list[object]:
@@ -70,14 +71,14 @@ def _csv_row(reading: Reading) -> list[object]:
 
 def _describe(reading: Reading) -> str:
     if reading.error:
-        return "error: " + _printable(reading.error.removeprefix(f"{reading.path}: "))
+        return "error: " + printable(reading.error.removeprefix(f"{reading.path}: "))
     if reading.number is None:
         return "no number"
     others = ", ".join(other.number for other in reading.others)
     return f"{reading.number:9} {reading.confidence:6.1%}" + (f"  also {others}" if others else "")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 

@@ -2,31 +2,26 @@
 
 import math
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
-import onnxruntime
 from PIL import Image
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import read_json
 from svhn_utils.images import Box, Source, load_reduced
+from svhn_utils.parallel import in_parallel
 from svhn_utils.reading import engine
 from svhn_utils.reading.engine import Candidate
-from svhn_utils.reading.locate import WORKING_SIDE, Network
+from svhn_utils.reading.locate import WORKING_SIDE
 from svhn_utils.reading.reading import Number, Reading
+from svhn_utils.reading.stored import load_network, read_config
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"
 DECODED_SIDE = WORKING_SIDE  # at least; up to twice that is kept, which the reader gains from
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 class Reader:
@@ -46,7 +41,7 @@ class Reader:
         folder = Path(model) if model else SHIPPED
         if (folder / "v4").is_dir():  # the --out of `svhn train v4`
             folder /= "v4"
-        self._calibrations = _read_config(folder)["calibration"]
+        self._calibrations = read_config(folder / "v4.json", FORMAT, "calibration")["calibration"]
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence}")
         self.min_confidence = min_confidence
@@ -117,47 +112,6 @@ def read(images: Any, **options: Any) -> Reading | list[Reading]:
 
 
 _shipped_reader = cache(Reader)
-
-
-def load_network(file: Path) -> Network:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # pictures are read side by side instead
-    options.enable_mem_pattern = False  # it would plan anew, and keep the plan, for each size
-    options.log_severity_level = 3
-    try:
-        session = onnxruntime.InferenceSession(file.read_bytes(), options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise InputError(f"{file}: not a usable ONNX model ({error})") from error
-    name, outputs = session.get_inputs()[0].name, [session.get_outputs()[0].name]
-    return lambda inputs: session.run(outputs, {name: inputs})[0]
-
-
-def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-    """As `Executor.map`, but never more than a few items ahead, so that memory stays flat."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    pending: deque[Future[Outcome]] = deque()
-    with ThreadPoolExecutor(cores) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 8 * cores:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
-
-
-def _read_config(folder: Path) -> dict[str, Any]:
-    if not (folder / "v4.json").is_file():
-        raise InputError(f"{folder}: holds no v4.json; give the folder that `svhn train v4` names")
-    config = read_json(folder / "v4.json")
-    if (
-        not isinstance(config, dict)
-        or config.get("format") != FORMAT
-        or "calibration" not in config
-    ):
-        raise InputError(f"{folder / 'v4.json'}: damaged, or from a later version of svhn_utils")
-    return config
 
 
 def _path(image: Source) -> str | None:

@@ -11,14 +11,14 @@ from svhn_utils.reporting import notebooks, tables
 from svhn_utils.reporting.export import export, read_title_page
 from svhn_utils.reporting.page import markdown_table
 from svhn_utils.results import Result, load_result, result_names, write_results_table
-from svhn_utils.run import Run, open_run
+from svhn_utils.run import COMPANIONS, Run, open_run
 
 RECORDED_OUTPUTS = ("tables", "report.pdf", "deck.pdf")
-README_TABLE = re.compile(r"(?<=<!-- results -->\n).*?(?=<!-- /results -->)", re.DOTALL)
+HOUSE_NUMBERS = ("v1", "v2", "v3", "v4-crop-shipped", "v4-photo-shipped")
 
 
 def build_report(run: Run, chosen: list[Path], photos: bool = True) -> None:
-    read_title_page()  # a typo there should not wait until the training is over
+    read_title_page(run)  # a typo there should not wait until the training is over
     for notebook in chosen:
         notebooks.execute(notebook, run, photos)
     if result_names(run.report):
@@ -48,17 +48,23 @@ def make_record(out: Path, data: str | None) -> Path:
         with atomic(out / "figures" / "recorded") as figures:
             shutil.move(run.figures, figures)
     if (readme := out / "README.md").exists():
-        table = readme_table(record)
-        write_text(readme, README_TABLE.sub(lambda _: table, readme.read_text("utf-8")))
+        write_text(readme, with_results(readme.read_text("utf-8"), record))
     return record
 
 
-def readme_table(record: Path) -> str:
-    names = [name for name in result_names(record) if not name.startswith("ablation")]
-    results = [load_result(record, name) for name in names]
-    facts = results[0].facts
+def with_results(readme: str, record: Path) -> str:
+    """The README, with the tables between its markers made anew from the record."""
+    numbers, studies = (
+        [load_result(record, name) for name in names if name in result_names(record)]
+        for names in (HOUSE_NUMBERS, COMPANIONS)
+    )
+    facts = numbers[0].facts
     origin = f"Whole numbers read right. {facts['source']}. {facts['hardware']}."
-    return f"{markdown_table(tables.results(results))}\n\n{origin}\n"
+    blocks = {"results": f"{markdown_table(tables.results(numbers))}\n\n{origin}"}
+    if studies:
+        blocks["studies"] = markdown_table(tables.companions(studies))
+    marked = re.compile(rf"<!-- ({'|'.join(blocks)}) -->.*?<!-- /\1 -->", re.DOTALL)
+    return marked.sub(lambda m: f"<!-- {m[1]} -->\n{blocks[m[1]]}\n<!-- /{m[1]} -->", readme)
 
 
 def _fit_for_the_record(full: Path) -> list[Result]:

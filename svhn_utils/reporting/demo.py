@@ -6,7 +6,7 @@ from pathlib import Path
 import ipywidgets as widgets
 from IPython.display import Markdown, display
 
-from svhn_utils.reading.folders import SUFFIXES, find_pictures
+from svhn_utils.folders import SUFFIXES, find_pictures
 from svhn_utils.reading.reader import Reader
 from svhn_utils.reporting.wording import as_text
 

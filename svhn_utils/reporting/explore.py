@@ -106,14 +106,19 @@ def balance(photos: pd.DataFrame) -> Figure:
     return figure
 
 
-def gallery(pictures: Sequence[Pixels], titles: Sequence[str], columns: int = 6) -> Figure:
+def gallery(
+    pictures: Sequence[Pixels], titles: Sequence[str], columns: int = 6, side: float | None = None
+) -> Figure:
+    """`side` is a picture's width in inches; without it the pictures fill the page's."""
     rows = max(-(-len(pictures) // columns), 1)
     shape = float(np.median([p.shape[0] / p.shape[1] for p in pictures])) if len(pictures) else 1
-    figure, axes = panels(rows, columns, rows * (7 / columns * shape + 0.4), squeeze=False)
+    figure, axes = panels(
+        rows, columns, rows * ((side or 7 / columns) * shape + 0.4), squeeze=False
+    )
     for axis in axes.flat:
         axis.set_axis_off()
     for axis, picture, title in zip(axes.flat, pictures, titles, strict=False):
-        axis.imshow(picture)
+        axis.imshow(picture, cmap="gray")
         axis.set_title(title, size=8)
     return figure
 

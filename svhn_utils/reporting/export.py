@@ -13,15 +13,20 @@ import nbformat
 import pandas as pd
 import pypandoc
 import typst
+from fontTools import subset
+from fontTools.ttLib import TTFont
 from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
+from svhn_utils.class_names import CHINESE
 from svhn_utils.errors import InputError
 from svhn_utils.files import PROJECT, atomic, write_text
+from svhn_utils.reporting.style import CHINESE_FONT
 from svhn_utils.reporting.wording import RENDERED, as_text
 from svhn_utils.run import Run
 
 TEMPLATES = PROJECT / "report" / "templates"
+TITLE_FIELDS = ("title", "subtitle", "authors", "course")
 SHOWN_CODE = "idea"  # the tag of a cell whose code the export shows; other cells show only output
 MARKDOWN = "markdown-raw_html-raw_tex-raw_attribute-citations-tex_math_dollars-auto_identifiers"
 
@@ -29,33 +34,49 @@ MARKDOWN = "markdown-raw_html-raw_tex-raw_attribute-citations-tex_math_dollars-a
 def export(run: Run) -> None:
     chapters = {f.stem: nbformat.read(f, 4) for f in sorted(run.report.glob("notebooks/*.ipynb"))}
     context = _context(run)
+    markdown = "\n\n".join(part for nb in chapters.values() for part in _markdown(nb))
+    _write_glyphs(markdown + str(context), run.report / "fonts" / "chinese.otf")
     _write_html(run, chapters, context)
     with tempfile.TemporaryDirectory() as scratch:
         # Typst reads only below one folder, and takes users' text from JSON, never as markup.
         root = Path(shutil.copytree(TEMPLATES, Path(scratch) / "root"))
         if run.figures.exists():
             shutil.copytree(run.figures, root / "figures")
-        markdown = "\n\n".join(part for nb in chapters.values() for part in _markdown(nb))
         # Wide columns, or pandoc would give a long table's columns equal widths.
         body = pypandoc.convert_text(markdown, "typst", MARKDOWN, extra_args=["--columns=999"])
         write_text(root / "chapters.typ", body)
         write_text(root / "context.json", json.dumps(context))
-        fonts = [Path(matplotlib.get_data_path()) / "fonts" / "ttf"]
+        fonts = [Path(matplotlib.get_data_path()) / "fonts" / "ttf", run.report / "fonts"]
         for name in ("report", "deck"):
             with atomic(run.report / f"{name}.pdf") as draft:
                 source = root / f"{name}.typ"
-                typst.compile(source, draft, root, font_paths=fonts, ignore_system_fonts=True)
+                draft.write_bytes(
+                    typst.compile(source, None, root, font_paths=fonts, ignore_system_fonts=True)
+                )
 
 
-def read_title_page() -> dict[str, Any]:
-    file = TEMPLATES / "title.toml"
+def read_title_page(run: Run) -> dict[str, Any]:
+    own = run.out / "title.toml"  # for an installed package, whose templates are out of reach
+    file = own if own.exists() else TEMPLATES / "title.toml"
     try:
         fields = tomllib.loads(file.read_text("utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{file}: {error}") from error
+    fields = {key.lower(): value for key, value in fields.items()}
+    if unknown := fields.keys() - set(TITLE_FIELDS):
+        raise InputError(f"{file}: {min(unknown)} is not one of {', '.join(TITLE_FIELDS)}")
     authors = fields.get("authors", "")
     fields["authors"] = ", ".join(map(str, authors)) if isinstance(authors, list) else authors
-    return {key: str(fields.get(key, "")) for key in ("title", "subtitle", "authors", "course")}
+    return {key: str(fields.get(key, "")) for key in TITLE_FIELDS}
+
+
+def _write_glyphs(text: str, file: Path) -> None:
+    """The Chinese characters of `text` as a small font, for machines that have none."""
+    with TTFont(CHINESE_FONT, recalcTimestamp=False) as font, atomic(file) as draft:
+        subsetter = subset.Subsetter(subset.Options(layout_features=[]))
+        subsetter.populate(text="".join(CHINESE.findall(text)))
+        subsetter.subset(font)
+        font.save(draft)
 
 
 def _context(run: Run) -> dict[str, Any]:
@@ -66,7 +87,7 @@ def _context(run: Run) -> dict[str, Any]:
         file.stem: pd.read_csv(file, dtype=str, keep_default_na=False).drop(columns="origin")
         for file in run.report.glob("tables/*.csv")
     }
-    return read_title_page() | {
+    return read_title_page(run) | {
         "warning": RENDERED if facts["rendered"] else "",
         "profile": profile,
         "facts": {

@@ -10,6 +10,7 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 
 from svhn_utils.errors import InputError
 from svhn_utils.files import PROJECT, atomic
@@ -57,8 +58,11 @@ def execute(notebook: Path, run: Run, photos: bool = True) -> None:
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
-        detail = error.evalue if error.ename == "InputError" else str(error)
-        raise InputError(f"{notebook.name} stopped: {detail}") from error
+        plain = error.ename in ("InputError", "OSError", "PermissionError")
+        raise InputError(f"{notebook.name} stopped: {error.evalue if plain else error}") from error
+    except DeadKernelError as error:
+        cause = "its process was killed, perhaps for want of memory; the next run carries on"
+        raise InputError(f"{notebook.name} stopped: {cause}") from error
     for cell in executed.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]

@@ -25,13 +25,15 @@ def open_notebook(
     seed: int,
     record: str | None = None,
     photos: bool = True,
+    about_svhn: bool = True,
 ) -> "tuple[Run, Page]":
     """The opening of every notebook."""
     run = open_run(profile, data, Path(out) if out else None, seed, record)
     style.apply()
     page = Page(run, photos)
     mark = f"**{RENDERED}.** " if run.source.rendered else ""
-    page.say(f"{mark}Profile `{run.profile.name}`, seed {seed}. {run.source.describe()}.")
+    source = f" {run.source.describe()}." if about_svhn else ""
+    page.say(f"{mark * about_svhn}Profile `{run.profile.name}`, seed {seed}.{source}")
     return run, page
 
 

@@ -103,14 +103,17 @@ def errors(result: Result) -> Figure:
     kinds.set(xlabel="Wrong readings", xlim=(0, 1.3 * max(counts.max(), 1)))
     kinds.invert_yaxis()
     kinds.grid(False, axis="y")
-    table = analysis.confusion(result)
-    mistakes = table.mask(np.eye(10, dtype=bool), 0)  # the diagonal would drown the colours
-    sns.heatmap(
-        mistakes, annot=table, fmt="d", cmap="Blues", cbar=False, annot_kws={"size": 7}, ax=matrix
-    )
+    confusion_matrix(matrix, analysis.confusion(result))
     matrix.set(xlabel="Digit read", ylabel="True digit")
-    matrix.tick_params(axis="y", rotation=0)
     return figure
+
+
+def confusion_matrix(axis: Axes, table: pd.DataFrame) -> None:
+    mistakes = table.mask(np.eye(len(table), dtype=bool), 0)  # the diagonal would drown the colours
+    sns.heatmap(
+        mistakes, annot=table, fmt="d", cmap="Blues", cbar=False, annot_kws={"size": 7}, ax=axis
+    )
+    axis.tick_params(axis="y", rotation=0)
 
 
 def reliability(results: Sequence[Result]) -> Figure:

@@ -1,4 +1,4 @@
-"""Other people's figures, to set ours beside. All are on SVHN's test set, given the box."""
+"""Other people's figures, to set ours beside. Those for house numbers are given the box."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,19 @@ from typing import NamedTuple
 class Published(NamedTuple):
     name: str
     accuracy: float
-    train_images: int
+    train_images: int | None = None
 
 
 COURSE_BASELINE = Published("Course baseline", 0.8231, 33_402)
 GOODFELLOW = Published("Goodfellow et al. 2013", 0.9603, 235_755)
 SPATIAL_TRANSFORMER = Published("Jaderberg et al. 2015", 0.964, 235_755)
 HOUSE_NUMBERS = (COURSE_BASELINE, GOODFELLOW, SPATIAL_TRANSFORMER)
+
+DIGITS = (Published("Course baseline", 0.895),)
+MNIST = (Published("Byerly et al. 2020, 60,000 pictures", 0.9983),)
+GTSRB = (
+    Published("Course baseline", 0.961),
+    Published("IDSIA's committee, 39,209 pictures", 0.9946),
+    Published("Arcos-García et al., 39,209 pictures", 0.9971),
+)
+HANZI = (Published("Course baseline, other characters", 0.90),)

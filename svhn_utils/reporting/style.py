@@ -1,9 +1,12 @@
 """One colour-blind-safe look for every figure."""
 
+import logging
+from importlib.metadata import distribution
 from typing import Any
 
 import matplotlib.pyplot as plt
 import seaborn as sns
+from matplotlib import font_manager
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -11,11 +14,15 @@ from matplotlib.ticker import PercentFormatter
 # The Okabe-Ito palette.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#666666"
+CHINESE_FONT = str(distribution("mplfonts").locate_file("mplfonts/fonts/NotoSansCJKsc-Regular.otf"))
 WIDTH = 7.5  # inches; type stays readable both on an A4 page and on a slide
 
 
 def apply() -> None:
-    settings = {"grid.color": "#e6e6e6", "legend.frameon": False, "font.family": "DejaVu Sans"}
+    settings: dict[str, Any] = {"grid.color": "#e6e6e6", "legend.frameon": False}
+    font_manager.fontManager.addfont(CHINESE_FONT)
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # it has no bold
+    settings["font.family"] = ["DejaVu Sans", "Noto Sans CJK SC"]
     settings |= {"axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
     palette = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]
     sns.set_theme("paper", "whitegrid", palette, font_scale=0.95, rc=settings)

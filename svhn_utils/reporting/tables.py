@@ -22,11 +22,39 @@ def results(shown: Sequence[Result]) -> pd.DataFrame:
             "Model": name,
             "Accuracy": f"{row['accuracy']:.2%}",
             "95% interval": f"{100 * row['ci_low']:.1f}–{row['ci_high']:.1%}",
-            "Parameters": f"{row['parameters'] / 1e6:.1f} M",
+            "Parameters": f"{row['parameters'] / 1e6:.2f} M",
             "Training": f"{row['train_minutes']:.1f} min",
         }
         for name, row in rows
     )
+
+
+def studies(shown: Sequence[Result]) -> pd.DataFrame:
+    table = results(shown).rename(columns={"Accuracy": "Test"})
+    table.insert(1, "Validation", [f"{result.row()['val_accuracy']:.2%}" for result in shown])
+    return table
+
+
+def over_seeds(groups: Sequence[Sequence[Result]]) -> pd.DataFrame:
+    def spread(runs: Sequence[Result], column: str) -> str:
+        scores = pd.Series([100 * run.row()[column] for run in runs])
+        return f"{scores.mean():.1f}% ({scores.min():.1f}–{scores.max():.1f})"
+
+    return pd.DataFrame(
+        {
+            "Set-up": title(runs[0]),
+            "Validation": spread(runs, "val_accuracy"),
+            "Test": spread(runs, "accuracy"),
+        }
+        for runs in groups
+    )
+
+
+def companions(shown: Sequence[Result]) -> pd.DataFrame:
+    table = results(shown).drop(columns="Parameters")
+    table.insert(0, "Data", [result.facts["data"] for result in shown])
+    table.insert(2, "Fitted on", [f"{result.facts['train_images']:,}" for result in shown])
+    return table
 
 
 def shape(model: Any) -> pd.DataFrame:

@@ -32,18 +32,21 @@ def title(result: Result) -> str:
         "random backbone": result.facts["start"] == "random backbone",
     }
     notes = ", ".join(mark for mark, applies in marks.items() if applies)
-    return TITLES.get(result.name, result.name) + (f" ({notes})" if notes else "")
+    name: str = result.facts.get("title") or TITLES.get(result.name, result.name)
+    return name + (f" ({notes})" if notes else "")
 
 
 def score(result: Result) -> str:
     accuracy, low, high = accuracy_interval(result.correct)
-    return f"{accuracy:.1%} (95% interval {low:.1%} to {high:.1%})"
+    form = ".2%" if accuracy > 0.97 else ".1%"
+    return f"{accuracy:{form}} (95% interval {low:{form}} to {high:{form}})"
 
 
 def gap(first: Result, second: Result) -> str:
     """`first` against `second`, such as "3.1 ± 0.4 points higher"."""
     difference, margin = paired_gap(first.correct, second.correct)
-    size = f"{100 * abs(difference):.1f} ± {100 * margin:.1f} points"
+    form = ".2f" if margin < 0.003 else ".1f"
+    size = f"{100 * abs(difference):{form}} ± {100 * margin:{form}} points"
     if abs(difference) <= margin:
         return f"no different within the noise ({size})"
     return f"{size} {'higher' if difference > 0 else 'lower'}"
@@ -51,16 +54,17 @@ def gap(first: Result, second: Result) -> str:
 
 def provenance(results: Iterable[Result]) -> list[str]:
     """Data, training-set size and hardware, once for each way that the results were made."""
-    lines = []
+    seeds: dict[str, set[int]] = {}
     for result in results:
         facts = result.facts
         origin = "From the record" if result.recorded else "This run"
         start = "; backbone from RANDOM weights" if facts["start"] == "random backbone" else ""
-        lines.append(
-            f"{origin} ({facts['profile']}, seed {facts['seed']}). {facts['source']}; "
+        line = (
+            f"{origin} ({facts['profile']}, seed SEEDS). {facts['source']}; "
             f"{facts['train_images']:,} fitted{start}. {facts['hardware']}."
         )
-    return list(dict.fromkeys(lines))
+        seeds.setdefault(line, set()).add(facts["seed"])
+    return [line.replace("SEEDS", ", ".join(map(str, sorted(s))), 1) for line, s in seeds.items()]
 
 
 def as_text(value: object) -> str:

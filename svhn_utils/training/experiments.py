@@ -8,18 +8,17 @@ from typing import Any
 import keras
 import numpy as np
 import pandas as pd
-import tensorflow as tf
 
 from svhn_utils.data.svhn import is_validation
 from svhn_utils.errors import InputError
-from svhn_utils.files import fingerprint, read_json, write_json
+from svhn_utils.files import fingerprint, read_json
 from svhn_utils.images import PADDING
 from svhn_utils.models import house_numbers
 from svhn_utils.results import Result
-from svhn_utils.run import Run, machine
+from svhn_utils.run import Run
 from svhn_utils.training import imagenet
 from svhn_utils.training.augment import Augmentation
-from svhn_utils.training.fit import fit
+from svhn_utils.training.fit import describe, fit
 from svhn_utils.training.profiles import Phase, Profile
 from svhn_utils.training.six_heads import Examples, predictions, six_head_task
 
@@ -89,8 +88,6 @@ def train(run: Run, experiment: Experiment) -> Result:
             imagenet.load_weights(model.get_layer("backbone"), weights)
         return model
 
-    if not (folder / "model.keras").exists():
-        write_json(folder / "machine.json", training_machine())
     task = six_head_task(
         training,
         validation,
@@ -123,18 +120,3 @@ def _starting_point(run: Run, network: keras.Model) -> tuple[str, Path | None]:
         f"The ImageNet weights (huggingface.co/{imagenet.REPOSITORY}) cannot be downloaded. "
         "Connect once, or point HF_HOME at a cache that holds them."
     )
-
-
-def describe(layer: keras.Layer) -> Any:
-    """What a network is made of, without the names, which Keras numbers anew in each process."""
-    if isinstance(layer, keras.Model):
-        return [describe(inner) for inner in layer.layers]
-    return type(layer).__name__, layer.get_config() | {"name": None, "dtype": None}
-
-
-def training_machine() -> dict[str, Any]:
-    gpus = tf.config.list_physical_devices("GPU")
-    names = [
-        tf.config.experimental.get_device_details(gpu).get("device_name", "GPU") for gpu in gpus
-    ]
-    return machine() | {"hardware": ", ".join([machine()["hardware"], *names[:1]])}

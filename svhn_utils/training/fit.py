@@ -4,8 +4,9 @@ import json
 import math
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from svhn_utils.files import atomic, read_json, write_json
+from svhn_utils.training.hardware import strategy, training_machine
 from svhn_utils.training.profiles import Phase
 
 CLIP_NORM = 1.0
@@ -35,7 +37,10 @@ class Task:
     steps: int  # batches in an epoch
     loss: Any
     validate: Callable[[keras.Model], dict[str, float]]  # "val_accuracy" picks the best epoch
-    optimizer: type[keras.optimizers.AdamW] = keras.optimizers.AdamW
+    optimizer: Callable[..., keras.Optimizer] = keras.optimizers.AdamW
+    weight_decay: float = WEIGHT_DECAY
+    cosine: bool = True  # or a constant rate, as some course baselines have
+    patience: int = STOP_EPOCHS
     # Endless made-up data is not overfitted: run the whole schedule, and keep the last epoch.
     steady: bool = False
 
@@ -61,8 +66,10 @@ def fit(
         return earlier
 
     checkpoint = folder / "checkpoint.npz"
+    write_json(folder / "machine.json", training_machine())
     keras.utils.set_random_seed(seed)
-    model = build()
+    with strategy().scope():
+        model = build()
     # Listed once, because freezing a layer changes their order. They include dropout's seeds.
     variables = list(model.variables)
     progress, saved = _load_checkpoint(checkpoint, variables)
@@ -80,10 +87,11 @@ def fit(
         if index > progress.phase:
             progress = _Progress(phase=index, best=progress.best, history=progress.history)
             _assign(variables, best)
-        optimizer = _compile(model, task, phase)
+        with strategy().scope():
+            optimizer = _compile(model, task, phase)
         if progress.epoch:
             _assign(optimizer.variables, saved["optimizer"])
-        while progress.epoch < phase.epochs and progress.stale < STOP_EPOCHS:
+        while progress.epoch < phase.epochs and progress.stale < task.patience:
             bar.set_description_str(f"{model.name}, {phase.name}", refresh=False)
             row = _run_epoch(model, task, phase, progress, seed, bar)
             progress.history.append(row)
@@ -112,6 +120,27 @@ def finished(folder: Path) -> tuple[keras.Model, History] | None:
     return model, read_json(folder / "history.json")
 
 
+def describe(layer: keras.Layer) -> Any:
+    """What a network is made of, without the names, which Keras numbers anew in each process."""
+    if isinstance(layer, keras.Model):
+        return [describe(inner) for inner in layer.layers]
+    return type(layer).__name__, layer.get_config() | {"name": None, "dtype": None}
+
+
+@lru_cache(maxsize=2)  # tracing takes longer than validating
+def as_network(model: keras.Model) -> Callable[[Any], Any]:
+    """The model as a function of arrays. Keras' `predict_on_batch` answers once for each device."""
+    signature = [tf.TensorSpec(model.input_shape)]
+    run = tf.function(lambda x: model(x, training=False), input_signature=signature)
+    return lambda inputs: tf.nest.map_structure(np.asarray, run(np.asarray(inputs, np.float32)))
+
+
+def stream(batches: Callable[[], Iterator[Any]], signature: Any, steps: int) -> tf.data.Dataset:
+    """The first `steps` batches of a Python generator, made while the network works."""
+    made = tf.data.Dataset.from_generator(batches, output_signature=signature).take(steps)
+    return made.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(8)
+
+
 def learning_rate(phase: Phase, done: float, history: History) -> float:
     """The rate when `done` of a phase has passed: warm-up, cosine, and halved at each plateau."""
     plateaus = sum(row["plateau"] for row in history if row["phase"] == phase.name)
@@ -122,7 +151,7 @@ def _compile(model: keras.Model, task: Task, phase: Phase) -> keras.Optimizer:
     for layer in model.layers:
         if layer.name == "backbone":
             layer.trainable = not phase.frozen
-    optimizer = task.optimizer(phase.rate, weight_decay=WEIGHT_DECAY, clipnorm=CLIP_NORM)
+    optimizer = task.optimizer(phase.rate, weight_decay=task.weight_decay, clipnorm=CLIP_NORM)
     optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     model.compile(optimizer, task.loss, jit_compile=False)
     optimizer.build(model.trainable_variables)
@@ -136,7 +165,7 @@ def _run_epoch(
 
     def rate_at(step: float) -> float:
         done = (progress.epoch + (step + 0.5) / task.steps) / phase.epochs
-        return learning_rate(phase, done, progress.history)
+        return learning_rate(phase, done, progress.history) if task.cosine else phase.rate
 
     def begin_step(step: int, logs: Any = None) -> None:
         model.optimizer.learning_rate.assign(rate_at(step))

@@ -25,6 +25,7 @@ class Profile:
     reader_epochs: int  # V4's data is endless, so an epoch is just `v4_steps` batches
     locator_epochs: int
     v4_steps: int
+    study_share: float  # of the epochs that a companion study asks for; it gets at least one
     trains_models: bool = True
     trains_ablations: bool = True
 
@@ -49,6 +50,7 @@ FULL = Profile(
     reader_epochs=40,
     locator_epochs=24,
     v4_steps=1000,
+    study_share=1,
 )
 QUICK = replace(
     FULL,
@@ -61,6 +63,7 @@ QUICK = replace(
     reader_epochs=5,
     locator_epochs=4,
     v4_steps=300,
+    study_share=0.08,
     trains_ablations=False,
 )
 RECORDED = replace(FULL, name="recorded", trains_models=False, trains_ablations=False)
@@ -76,6 +79,7 @@ TINY = replace(  # for the tests
     reader_epochs=2,
     locator_epochs=2,
     v4_steps=10,
+    study_share=0,
 )
 PROFILES = {profile.name: profile for profile in (QUICK, FULL, RECORDED, TINY)}
 

@@ -17,7 +17,7 @@ from svhn_utils.data.bundle import Bundle
 from svhn_utils.data.labels import HEADS
 from svhn_utils.images import Pixels
 from svhn_utils.training.augment import Augmentation
-from svhn_utils.training.fit import Task
+from svhn_utils.training.fit import Task, as_network
 
 Heads = dict[str, NDArray[np.float32]]
 
@@ -120,7 +120,7 @@ def targets(label: Any) -> dict[str, tf.Tensor]:
 
 
 def predict_heads(model: keras.Model, examples: Examples) -> Heads:
-    parts = [model.predict_on_batch(b.images().astype(np.float32)) for b in examples.batches(64)]
+    parts = [as_network(model)(batch.images()) for batch in examples.batches(64)]
     return {head: np.concatenate([part[head] for part in parts]) for head in HEADS}
 
 

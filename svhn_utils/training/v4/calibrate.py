@@ -11,10 +11,10 @@ from sklearn.linear_model import LogisticRegression
 
 from svhn_utils.data.signs import plain_wall
 from svhn_utils.data.svhn import Photo
-from svhn_utils.images import PADDING, Pixels, crop, load_image, resize
+from svhn_utils.images import Pixels, crop_number, load_image, resize
 from svhn_utils.reading import engine
 from svhn_utils.reading.engine import Candidate
-from svhn_utils.reading.locate import Network
+from svhn_utils.reading.stored import Network
 from svhn_utils.training.v4 import locator_task, synthesis
 from svhn_utils.training.v4.materials import Materials
 
@@ -29,7 +29,7 @@ def calibrate(
     """One calibration each for crops, close-ups and larger photos, where more can go wrong."""
     rng = np.random.default_rng(0)
     real = [(load_image(photo.path), photo) for photo in photos]
-    crops: list[Example] = [(crop(pixels, p.box.padded(PADDING)), {p.number}) for pixels, p in real]
+    crops: list[Example] = [(crop_number(pixels, p.box), {p.number}) for pixels, p in real]
     few = range(len(real) // 4 + 1)
     blanks: list[Example] = [(plain_wall(32, 48, rng), set()) for _ in few]
     whole = [(pixels, {photo.number}) for pixels, photo in real]

@@ -1,10 +1,6 @@
 """From Keras to ONNX, in int8 where that costs no accuracy."""
 
-import contextlib
-import io
-import logging
 import tempfile
-import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -14,10 +10,10 @@ import onnx
 from onnxruntime import quantization
 
 from svhn_utils.errors import InputError
-from svhn_utils.reading.locate import Network
-from svhn_utils.reading.reader import load_network
+from svhn_utils.reading.stored import Network, load_network
 from svhn_utils.reading.strips import Floats
-from svhn_utils.training.v4.networks import as_network
+from svhn_utils.training.fit import as_network
+from svhn_utils.training.onnx_export import quietly, to_onnx
 
 MOST_LOST = 0.002  # of validation accuracy, against Keras
 
@@ -40,7 +36,9 @@ def export(
     scores = {"keras": judge(as_network(model))["val_accuracy"]}
     with tempfile.TemporaryDirectory() as scratch:
         forms = {name: Path(scratch) / f"{name}.onnx" for name in ("int8", "float32")}
-        _to_onnx(model, samples, forms["float32"], forms["int8"])
+        to_onnx(model, samples[0][:1], forms["float32"])
+        with quietly():
+            _quantise(forms["float32"], samples, forms["int8"])
         for name, form in forms.items():
             scores[name] = judge(load_network(form))["val_accuracy"]
             if scores["keras"] - scores[name] <= MOST_LOST:
@@ -50,26 +48,18 @@ def export(
     raise InputError(f"{model.name}: ONNX loses more than 0.2 points on validation ({found})")
 
 
-def _to_onnx(model: keras.Model, samples: list[Floats], plain: Path, int8: Path) -> None:
-    model(samples[0][:1])  # Keras exports only a model that has been called
-    logging.disable(logging.WARNING)
-    try:
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-            signature = [keras.InputSpec(shape=model.input_shape, dtype="float32", name="input")]
-            model.export(str(plain), format="onnx", input_signature=signature, verbose=False)
-            quantization.quant_pre_process(plain, plain, skip_symbolic_shape=True)
-            graph = onnx.load(plain).graph
-            head = [node.name for node in graph.node if node.op_type == "Conv"][-1]
-            quantization.quantize_static(
-                plain,
-                int8,
-                _Samples(graph.input[0].name, samples),
-                op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
-                nodes_to_exclude=[head],  # its outputs need more than 256 levels
-                per_channel=True,
-                reduce_range=True,  # full 8-bit weights overflow on processors without VNNI
-                activation_type=quantization.QuantType.QUInt8,
-                extra_options={"CalibMovingAverage": True},
-            )
-    finally:
-        logging.disable(logging.NOTSET)
+def _quantise(plain: Path, samples: list[Floats], int8: Path) -> None:
+    quantization.quant_pre_process(plain, plain, skip_symbolic_shape=True)
+    graph = onnx.load(plain).graph
+    head = [node.name for node in graph.node if node.op_type == "Conv"][-1]
+    quantization.quantize_static(
+        plain,
+        int8,
+        _Samples(graph.input[0].name, samples),
+        op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+        nodes_to_exclude=[head],  # its outputs need more than 256 levels
+        per_channel=True,
+        reduce_range=True,  # full 8-bit weights overflow on processors without VNNI
+        activation_type=quantization.QuantType.QUInt8,
+        extra_options={"CalibMovingAverage": True},
+    )

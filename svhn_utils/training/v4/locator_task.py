@@ -20,10 +20,10 @@ from svhn_utils.reading.locate import (
     GREY,
     REACH,
     STRIDE,
-    Network,
     evened,
     propose,
 )
+from svhn_utils.reading.stored import Network
 from svhn_utils.reading.strips import Floats
 from svhn_utils.training.v4 import synthesis
 from svhn_utils.training.v4.materials import Materials, Tile, pick

@@ -15,9 +15,9 @@ from svhn_utils.data import signs
 from svhn_utils.data.fonts import bundled_fonts, installed_fonts
 from svhn_utils.data.signs import Boxes
 from svhn_utils.data.source import Source
-from svhn_utils.data.svhn import Photo, find_child, is_validation
+from svhn_utils.data.svhn import Photo, is_validation
+from svhn_utils.folders import find_child, find_pictures
 from svhn_utils.images import Box, Pixels, load_image, load_reduced, resize
-from svhn_utils.reading.folders import find_pictures
 
 LARGEST_DIGIT = 40  # pixels; neither network sees more, so photos are kept no larger
 
@@ -64,6 +64,7 @@ class Materials:
     backgrounds: list[Pixels]
     fonts: list[list[Path]]  # by family, so that a large one is drawn no more often
     mistakes: tuple[Tile, ...] = ()  # number-free boxes that the locator fell for
+    steep: float = 0  # the share of rendered numbers that are seen from far off to one side
 
     def but(self, **changes: Any) -> "Materials":
         return replace(self, **changes)

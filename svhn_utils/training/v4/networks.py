@@ -1,24 +1,21 @@
 """Training V4's two networks with the one fit routine."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cpuinfo
 import keras
-import numpy as np
 import tensorflow as tf
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import fingerprint, write_json
+from svhn_utils.files import fingerprint
 from svhn_utils.models import v4
-from svhn_utils.reading.locate import Network
+from svhn_utils.reading.stored import Network
 from svhn_utils.run import Run
-from svhn_utils.training.experiments import describe, training_machine
-from svhn_utils.training.fit import History, Task, finished, fit
+from svhn_utils.training.fit import History, Task, as_network, describe, finished, fit, stream
+from svhn_utils.training.hardware import fastest_precision
 from svhn_utils.training.muon import ConvolutionMuon
 from svhn_utils.training.profiles import Phase
 from svhn_utils.training.v4 import locator_task, materials, reader_task
@@ -93,10 +90,14 @@ class Workshop:
             mistakes: tuple[Tile, ...] = ()
             if locator:
                 mistakes = locator_task.mine(as_network(locator.model), self.training)
-            mined = self.training.but(mistakes=mistakes)
-            return lambda seed, done: reader_task.batches(
-                mined, recipe.mix, seed, wear=1 if done < 1 - recipe.gentle else 0.4
-            )
+
+            def batches(seed: int, done: float) -> Iterator[Any]:
+                # Steep views wait a fifth of the schedule, so that the start is quick.
+                stock = self.training.but(mistakes=mistakes, steep=0.3 * (done >= 0.2))
+                wear = 1 if done < 1 - recipe.gentle else 0.4
+                return reader_task.batches(stock, recipe.mix, seed, wear)
+
+            return batches
 
         return self._train(
             v4.reader, recipe, data, reader_task.ctc_loss, locator and locator.folder.name
@@ -115,49 +116,21 @@ class Workshop:
         folder = self.run.work / "models" / f"v4-{model.name}-{key}"
 
         def task() -> Task:
-            write_json(folder / "machine.json", training_machine())
             generate, judge = data(), self.judge(model.name)
             targets = (None, None) if model.name == "reader" else (None, None, None, 6)
             signature = (tf.TensorSpec(model.input_shape), tf.TensorSpec(targets))
 
             def batches(seed: int, done: float) -> tf.data.Dataset:
-                endless = tf.data.Dataset.from_generator(
-                    lambda: generate(seed, done), output_signature=signature
-                )
-                return (
-                    endless.take(steps)
-                    .apply(tf.data.experimental.assert_cardinality(steps))
-                    .prefetch(8)
-                )
+                return stream(lambda: generate(seed, done), signature, steps)
 
             optimizer = ConvolutionMuon if recipe.muon else keras.optimizers.AdamW
             return Task(
                 batches, steps, loss, lambda m: judge(as_network(m)), optimizer, steady=True
             )
 
-        with _fastest_precision():
+        with fastest_precision():
             trained, history = finished(folder) or fit(
                 build, task(), [Phase("training", recipe.epochs, recipe.rate)], folder, seed
             )
         model.set_weights(trained.get_weights())
         return Trained(model, history, folder)
-
-
-def as_network(model: keras.Model) -> Network:
-    run = tf.function(
-        lambda x: model(x, training=False), input_signature=[tf.TensorSpec(model.input_shape)]
-    )
-    return lambda inputs: np.asarray(run(inputs))
-
-
-@contextmanager
-def _fastest_precision() -> Iterator[None]:
-    """bfloat16 where the processor has it; elsewhere it is many times slower than float32."""
-    native = {"avx512_bf16", "amx_bf16"} & set(cpuinfo.get_cpu_info().get("flags", ()))
-    before = keras.config.dtype_policy()
-    if native and not tf.config.list_physical_devices("GPU"):
-        keras.config.set_dtype_policy("mixed_bfloat16")
-    try:
-        yield
-    finally:
-        keras.config.set_dtype_policy(before)

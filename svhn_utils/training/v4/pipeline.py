@@ -9,18 +9,19 @@ import pandas as pd
 
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, fingerprint, read_json, write_json
-from svhn_utils.images import PADDING, crop, load_image
+from svhn_utils.images import crop_number, load_image
 from svhn_utils.reading import strips
 from svhn_utils.reading.evaluate import Answer, answer
-from svhn_utils.reading.locate import Network
-from svhn_utils.reading.reader import FORMAT, SHIPPED, Reader, load_network
+from svhn_utils.reading.reader import FORMAT, SHIPPED, Reader
+from svhn_utils.reading.stored import Network, load_network
 from svhn_utils.results import Result
 from svhn_utils.run import Run
+from svhn_utils.training.fit import as_network
 from svhn_utils.training.v4 import locator_task, reader_task
 from svhn_utils.training.v4.calibrate import calibrate
 from svhn_utils.training.v4.export import export
 from svhn_utils.training.v4.materials import split_photos
-from svhn_utils.training.v4.networks import Recipe, Trained, Workshop, as_network
+from svhn_utils.training.v4.networks import Recipe, Trained, Workshop
 
 
 def train_v4(run: Run, reader: Recipe | None = None, locator: Recipe | None = None) -> Path:
@@ -112,7 +113,7 @@ def _score(run: Run, name: str, folder: Path, cropped: bool) -> Result:
 
 def _one_look(reader: Network, run: Run) -> list[Answer]:
     photos = list(run.source.splits["test"])
-    crops = [strips.to_strip(crop(load_image(p.path), p.box.padded(PADDING))) for p in photos]
+    crops = [strips.to_strip(crop_number(load_image(p.path), p.box)) for p in photos]
     answers = []
     for photo, columns in zip(photos, reader_task.read_all(reader, crops), strict=True):
         text = strips.best_text(columns)

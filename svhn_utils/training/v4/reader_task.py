@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow as tf
 from numpy.random import Generator
 
-from svhn_utils.images import PADDING, Box, crop
+from svhn_utils.images import PADDING, Box, crop, crop_number
 from svhn_utils.reading import strips
-from svhn_utils.reading.locate import Network
+from svhn_utils.reading.stored import Network
 from svhn_utils.training.v4 import synthesis
 from svhn_utils.training.v4.materials import Materials, Tile, pick
 
@@ -110,9 +110,7 @@ def ctc_loss(labels: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
 
 def judge(materials: Materials, size: int) -> Callable[[Network], dict[str, float]]:
     """Scores a reader on real crops, and on `size` batches' worth of fixed training-like ones."""
-    real = [
-        (strips.to_strip(crop(t.pixels, t.box.padded(PADDING))), t.text) for t in materials.photos
-    ]
+    real = [(strips.to_strip(crop_number(t.pixels, t.box)), t.text) for t in materials.photos]
     mixed = list(islice(examples(materials, Mix(), np.random.default_rng(0)), size * BATCH))
 
     def accuracy(reader: Network, fixed: list[tuple[strips.Floats, str]]) -> float:

@@ -63,6 +63,9 @@ def numbers_in(lettering: Lettering, pattern: str = r"\d+") -> list[tuple[str, B
 
 def rendered(materials: Materials, rng: Generator, digits: bool = True) -> Tile:
     lettering = random_lettering(materials, rng, digits).warped(signs.viewpoint(rng))
+    if materials.steep and rng.random() < materials.steep:  # as on a kerb or a mailbox
+        lean, slope = rng.uniform(-1, 1, 2) * (0.6, 0.3)
+        lettering = lettering.warped(np.array([[1, lean], [slope, rng.uniform(0.7, 1)]]))
     height, width = lettering.ink.shape
     pixels = signs.paint(materials.wall(height, width, rng), lettering, rng)
     # A box may take in a letter or both of "12-14", and the reader must cope.

@@ -7,6 +7,7 @@ from pathlib import Path
 from natsort import natsort_keygen, ns
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif"}
+SUFFIXES |= {".ppm", ".pgm"}
 _natural = natsort_keygen(alg=ns.IGNORECASE)
 
 
@@ -17,6 +18,19 @@ def find_pictures(paths: Iterable[Path]) -> Iterator[Path]:
             yield from _walk(path, set())
         else:
             yield path
+
+
+def find_child(folder: Path, name: str) -> Path | None:
+    """The entry of `folder` with that name in any letter case."""
+    if (folder / name).exists():
+        return folder / name
+    return next((child for child in folder.iterdir() if child.name.lower() == name.lower()), None)
+
+
+def subfolders(folder: Path) -> list[Path]:
+    """In natural order, without hidden ones and the one that macOS adds to archives."""
+    found = (f for f in folder.iterdir() if f.is_dir() and not f.name.startswith((".", "__MACOSX")))
+    return sorted(sorted(found), key=lambda child: _natural(child.name))
 
 
 def _walk(folder: Path, above: set[Path]) -> Iterator[Path]:

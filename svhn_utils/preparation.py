@@ -1,0 +1,53 @@
+"""From any picture to a classifier's input. Training and `svhn classify` both go through here."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from svhn_utils.images import Pixels, Source, load_reduced, resize
+
+
+@dataclass(frozen=True)
+class Preparation:
+    size: int = 32
+    grey: bool = False
+    margin: int = 0  # with one, the picture is cut to its ink and keeps its shape, on white
+    clahe: bool = False  # evens out the contrast of each part
+    light_ink: bool = False  # a picture on light paper is inverted
+
+    def load(self, source: Source) -> Pixels:
+        return self(load_reduced(source, 8 * self.size)[0])
+
+    def __call__(self, pixels: Pixels) -> Pixels:
+        """Takes grey or RGB, and gives side x side x channels."""
+        if self.grey and pixels.ndim == 3:
+            pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+        if self.light_ink and np.median(pixels) > 127:
+            pixels = pixels.max() - pixels
+        pixels = self._on_white(pixels) if self.margin else resize(pixels, self.size, self.size)
+        return np.atleast_3d(_equalised(pixels) if self.clahe else pixels)
+
+    def _on_white(self, pixels: Pixels) -> Pixels:
+        shade = np.atleast_3d(pixels).min(axis=2)
+        ink = shade <= 0.25 * shade.min() + 0.75 * shade.max()
+        left, top, width, height = cv2.boundingRect(ink.astype(np.uint8))
+        inked = pixels[top : top + height, left : left + width]
+        width, height = (max(round(n * self.size / max(width, height)), 1) for n in (width, height))
+        side = self.size + 2 * self.margin
+        page = np.full((side, side, *pixels.shape[2:]), 255, np.uint8)
+        top, left = (side - height) // 2, (side - width) // 2
+        whitened = cv2.convertScaleAbs(inked, alpha=255 / max(int(shade.max()), 1))
+        page[top : top + height, left : left + width] = resize(np.asarray(whitened), width, height)
+        return page
+
+
+def _equalised(pixels: Pixels) -> Pixels:
+    clahe = cv2.createCLAHE(clipLimit=4, tileGridSize=(2, 2))
+    # Stretched first: CLAHE limits its gain, and many signs are photographed in the dark.
+    stretched = cv2.normalize(pixels, pixels.copy(), 0, 255, cv2.NORM_MINMAX)
+    if pixels.ndim == 2:
+        return np.asarray(clahe.apply(stretched), np.uint8)
+    luma, *chroma = cv2.split(cv2.cvtColor(stretched, cv2.COLOR_RGB2YCrCb))
+    merged = cv2.merge([clahe.apply(luma), *chroma])
+    return np.asarray(cv2.cvtColor(merged, cv2.COLOR_YCrCb2RGB), np.uint8)

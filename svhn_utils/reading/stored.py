@@ -1,0 +1,38 @@
+"""Opening an exported model: its ONNX networks, and the settings stored beside them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from svhn_utils.errors import InputError
+from svhn_utils.files import read_json
+
+Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+
+
+def load_network(file: Path) -> Network:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # pictures are read side by side instead
+    options.enable_mem_pattern = False  # it would plan anew, and keep the plan, for each size
+    options.log_severity_level = 3
+    try:
+        session = onnxruntime.InferenceSession(file.read_bytes(), options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise InputError(f"{file}: not a usable ONNX model ({error})") from error
+    name, outputs = session.get_inputs()[0].name, [session.get_outputs()[0].name]
+    return lambda inputs: session.run(outputs, {name: inputs})[0]
+
+
+def read_config(file: Path, version: int, *needed: str) -> dict[str, Any]:
+    if not file.is_file():
+        raise InputError(
+            f"{file.parent}: holds no {file.name}; give the folder that training names"
+        )
+    config = read_json(file)
+    if not isinstance(config, dict) or config.get("format") != version or {*needed} - {*config}:
+        raise InputError(f"{file}: damaged, or from a later version of svhn_utils")
+    return config

@@ -1,0 +1,65 @@
+"""Training a classifier, saving it and using it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from svhn_utils.data import class_folders
+from svhn_utils.models import classifiers
+from svhn_utils.preparation import Preparation
+from svhn_utils.training.classifier import Study, Trainer
+from svhn_utils.training.jitter import Jitter
+from tests.samples import svhn, write_class_folders
+
+
+@pytest.fixture(scope="module")
+def pictures(tmp_path_factory):
+    return write_class_folders(tmp_path_factory.mktemp("pictures"), ["B0C1", "B3E8"], 10)
+
+
+@pytest.fixture(scope="module")
+def model(pictures, tmp_path_factory):
+    out = tmp_path_factory.mktemp("out") / "my model"
+    done = svhn("train-classifier", pictures, "--out", out, "--size", 16, "--epochs", 2)
+    assert "Test accuracy 100.00% (4 right" in done.stdout, done.stderr
+    return out
+
+
+def test_classify_names_the_character_and_goes_on_past_a_bad_file(pictures, model):
+    done = svhn("classify", "--model", model, "B0C1/0.png", "no.png", "B3E8/0.png", cwd=pictures)
+    assert done.stdout.splitlines() == ["B0C1/0.png > B0C1 傲", "B3E8/0.png > B3E8 宠"]
+    assert (done.returncode, done.stderr) == (1, "svhn: no.png: no such file\n")
+
+
+def test_top_adds_probabilities(pictures, model):
+    line = svhn("classify", "--model", model, pictures / "B3E8/1.png", "--top", 9).stdout
+    first, second = (answer.split() for answer in line.split(" > ")[1].split(", "))
+    assert (first[:2], second[:2]) == (["B3E8", "宠"], ["B0C1", "傲"])
+    assert float(first[2][:-1]) + float(second[2][:-1]) == pytest.approx(100, abs=0.2)
+
+
+def test_classifying_needs_no_tensorflow():
+    code = "import sys, svhn_utils.reading.classifier; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"tensorflow", "keras", "pandas", "matplotlib"} & set(loaded)
+
+
+def test_the_checks_of_an_epoch_see_each_picture_once_plain_and_once_a_copy(pictures, tmp_path):
+    data = class_folders.load(pictures, Preparation())
+    study = Study("a", "A", classifiers.three_blocks, 2, batch_size=7, jitter=Jitter(contrast=0.5))
+    trainer = Trainer(study.but("a", "A", copies=1, checks=2), data, tmp_path, seed=0)
+    parts = [trainer.task().batches(seed, done) for seed, done in ((3, 0.5), (4, 0.75))]
+    seen = [image.tobytes() for part in parts for images, _ in part for image in images.numpy()]
+    plain = [image.astype(np.float32).tobytes() for image in trainer.fitted.images]
+    assert (len(seen), [seen.count(image) for image in plain]) == (28, [1] * 14)
+
+
+def test_jitter_moves_a_picture_no_further_than_it_says():
+    dots = np.zeros((200, 32, 32, 1), np.uint8)
+    dots[:, 16, 16] = 255
+    assert np.array_equal(Jitter()(dots, np.random.default_rng(0)), dots)
+    moved = Jitter(shift=0.125)(dots, np.random.default_rng(0))
+    rows = moved.sum(axis=(2, 3)).argmax(axis=1)
+    assert (rows.min(), rows.max()) == (12, 20)
