@@ -2,11 +2,8 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -15,20 +12,12 @@ import h5py
 import numpy as np
 from PIL import Image
 
+from benchmarks.timing import measure, seconds
 from svhn_utils.data.bundle import write_bundle
 from svhn_utils.data.digit_struct import FIELDS, read_records
 from svhn_utils.data.source import open_source
 from svhn_utils.data.svhn import OFFICIAL_SIZES, Photos, load_photos
 from tests.samples import write_mat
-
-
-def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
 
 
 def plain_pillow(photos: Photos, out: Path) -> None:
@@ -71,19 +60,6 @@ def command_line(photos: Photos, count: int, scratch: Path) -> str:
     (folder / "digitStruct.json").write_text(json.dumps(repeated(photos, count)))
     command = [sys.executable, "-m", "svhn_utils", "preprocess", folder.parent, scratch / "out"]
     return "{:.1f} s, {:.0f} MB".format(*measure(command)[:2])
-
-
-def measure(command: list[Any]) -> tuple[float, float, str]:
-    """Seconds, peak megabytes and output of a command."""
-    # Started from a small process, because a child's peak begins at its parent's size.
-    probe = (
-        "import resource, subprocess, sys, time; started = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True); print(time.perf_counter() - started,"
-        "resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    lines = subprocess.check_output([sys.executable, "-c", probe, *command], text=True).splitlines()
-    elapsed, peak = map(float, lines[-1].split())
-    return elapsed, peak / (1e6 if sys.platform == "darwin" else 1e3), "\n".join(lines[:-1])
 
 
 def main(data: str, scratch: Path) -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.preprocessing import measure
+from benchmarks.timing import measure
 from svhn_utils.data.labels_csv import read_labels
 from svhn_utils.data.source import Source, open_source
 from svhn_utils.folders import find_child
 from svhn_utils.images import crop_number, load_image
 
-PEER_SAMPLE = {"crops": 1000, "svhn": 400}  # V4 reads more, or it would be all start-up
+PEER_SAMPLE = {"crops": 600, "svhn": 400}  # V4 reads more, or it would be all start-up
 V4_SAMPLE = {"crops": 8000, "svhn": 2000}
 
 
@@ -53,6 +53,16 @@ def command(
     ]
 
 
+def many_files(count: int, scratch: Path) -> str:
+    crops = sorted(scratch.glob("*.png"))[:1000]
+    for part in range(count // len(crops)):
+        (folder := scratch / str(count) / str(part)).mkdir(parents=True)
+        for file in crops:
+            (folder / file.name).hardlink_to(file)
+    elapsed, peak, _ = measure(command("V4", "crops", [scratch / str(count)], "", scratch))
+    return f"{elapsed:.1f} s, {peak:.0f} MB"
+
+
 def main(data: str, peer_python: str, scratch: Path) -> None:
     tools = ["V4", "RapidOCR"] + ["Tesseract"] * bool(shutil.which("tesseract"))
     print("| Photos | Reader | Right | Photos a second | First answer | Peak memory |")
@@ -61,7 +71,8 @@ def main(data: str, peer_python: str, scratch: Path) -> None:
         for tool in tools:
             files = list(truth) if tool == "V4" else scored
             first = min(
-                measure(command(tool, kind, files[:1], peer_python, scratch))[0] for _ in range(2)
+                measure(command(tool, kind, files[:1], peer_python, scratch))[0]
+                for _ in range(3 if kind == "svhn" else 1)
             )
             elapsed, peak, output = measure(command(tool, kind, files, peer_python, scratch))
             numbers = [json.loads(line)["number"] for line in output.splitlines()]
@@ -74,6 +85,8 @@ def main(data: str, peer_python: str, scratch: Path) -> None:
                 f"| {first:.2f} s | {peak:.0f} MB |",
                 flush=True,
             )
+    for count in (1000, 100_000):
+        print(f"{count:,} crops in folders: {many_files(count, scratch)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,18 @@
 import hashlib
+import shutil
 import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
-from svhn_utils.data import download, rendered
+from svhn_utils.data import download, gtsrb, rendered
 from svhn_utils.data.fonts import bundled_fonts
 from svhn_utils.data.source import open_source
 from svhn_utils.errors import InputError
-from tests.samples import row, write_mat, write_split
+from tests.samples import row, write_gtsrb, write_mat, write_split
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +42,16 @@ def test_the_archives_are_downloaded_once(mirror):
     assert open_source(None).splits["test"][0].number == "19"
     (mirror / "train.tar.gz").unlink()
     assert open_source(None).describe().startswith("SVHN: 1 of the 33,402 training photos")
+
+
+def test_traffic_signs_are_downloaded_and_unpacked(mirror, tmp_path, monkeypatch):
+    write_gtsrb(tmp_path / "signs")
+    archive = Path(shutil.make_archive(mirror / "signs", "zip", tmp_path / "signs"))
+    checksum = hashlib.md5(archive.read_bytes()).hexdigest()
+    monkeypatch.setattr(download, "GTSRB_CHECKSUMS", {"signs.zip": f"md5:{checksum}"})
+    assert len(gtsrb.load(mirror).train) == 36
+    archive.unlink()
+    assert len(gtsrb.load(mirror).test) == 9
 
 
 def test_a_damaged_download_is_an_error_and_is_not_kept(mirror, tmp_path):

@@ -69,6 +69,7 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
     height, width = pixels.shape[:2]
     groups: list[list[tuple[Proposal, Candidate]]] = []
     proposals = propose(locator, pixels, 4 if is_close_up(pixels) else 24)
+    proposals = [p for p in proposals if p.score > 0.25 * proposals[0].score]
     for proposal in proposals:
         rivals = [other.score for other in proposals if touches(other.box, proposal.box)]
         if proposal.score < 0.4 * max(rivals):
@@ -122,7 +123,13 @@ def touches(first: Box, second: Box) -> bool:
 
 
 def _other_looks(reader: Network, pixels: Pixels) -> list[Floats]:
-    """Closer and as a negative, then wider: a mistake seldom survives both."""
-    closer = crop(pixels, Box(0, 0, pixels.shape[1], pixels.shape[0]).padded(-0.05))
-    views = (-strips.to_strip(closer), strips.to_strip(pixels, 1.35 * strips.STRETCH))
+    """Closer, wider and in other colours: a mistake seldom survives them all."""
+    height, width = pixels.shape[:2]
+    closer = crop(pixels, Box(0.03 * width, 0.09 * height, 0.97 * width, 0.91 * height))
+    lower = crop(pixels, Box(0, 0.1 * height, width, 0.9 * height))
+    views = (
+        -strips.to_strip(closer, 1.9)[..., ::-1],
+        strips.to_strip(pixels, 2.03),
+        strips.to_strip(lower, 1.4),
+    )
     return [reader(view[None])[0] for view in views]

@@ -18,6 +18,7 @@ GREY = (128, 128, 128)
 DIGIT_HEIGHTS = (9.0, 26.0)  # what the locator looks for at each level, in pixels
 WORKING_SIDE = 1400  # so that a number 1% of the long side is well within those heights
 SMALL = 60_000  # pixels; a photo below this is a close-up
+PLAIN = 0.65  # a score that clutter seldom gets
 FLOOR = 0.1  # the score below which a cell proposes nothing
 
 
@@ -46,32 +47,37 @@ def scales(height: int, width: int) -> Iterator[float]:
         scale /= 2**0.5 if height * width * scale**2 < 4 * SMALL else 2
 
 
-def pyramid(pixels: Pixels) -> Iterator[Pixels]:
-    height, width = pixels.shape[:2]
-    level = pixels
-    for scale in scales(height, width):
-        larger = pixels if len(level) > height else level
-        yield (level := resize(larger, round(width * scale), round(height * scale)))
-
-
 def propose(locator: Network, pixels: Pixels, most: int, floor: float = FLOOR) -> list[Proposal]:
     """The `most` likeliest boxes, each an average of the cells that agree on it."""
-    found = [np.empty((0, 5), np.float32)]
-    for level in pyramid(evened(pixels)):
-        height, width = level.shape[:2]
-        below, beside = (BORDER + -side % (2 * STRIDE) for side in (height, width))
-        framed = cv2.copyMakeBorder(
-            level, BORDER, below, BORDER, beside, cv2.BORDER_CONSTANT, value=GREY
-        )
-        cells = locator(framed[None].astype(np.float32))[0]
-        rows, columns = np.nonzero(cells[..., 0] > math.log(floor / (1 - floor)))
-        if len(rows):
-            chosen = cells[rows, columns]
-            centres = (np.array([columns, rows, columns, rows]).T + 0.5) * STRIDE - BORDER
-            edges = centres + chosen[:, 1:] * (-REACH, -REACH, REACH, REACH)
-            edges *= (pixels.shape[1] / width, pixels.shape[0] / height) * 2
-            found.append(np.column_stack([1 / (1 + np.exp(-chosen[:, 0])), edges]))
-    return _merge(np.concatenate(found), most)
+    level = pixels = evened(pixels)
+    height, width = pixels.shape[:2]
+    cells = np.empty((0, 5), np.float32)
+    for scale in sorted(scales(height, width), key=lambda scale: scale > 1):
+        # Enlarging comes last, and costs as much as all the rest. It serves only the smallest
+        # digits, so a small photo that plainly shows larger ones goes without.
+        optional = scale > 1 and height * width < 2 * SMALL
+        if optional and ((cells[:, 0] > PLAIN) & (cells[:, 4] - cells[:, 2] > 20)).any():
+            break
+        level = resize(pixels if scale > 1 else level, round(width * scale), round(height * scale))
+        cells = np.concatenate([cells, _cells(locator, level, floor, width, height)])
+    return _merge(cells, most)
+
+
+def _cells(locator: Network, level: Pixels, floor: float, width: int, height: int) -> Floats:
+    """The score and box of each cell above `floor`, for a photo of that width and height."""
+    below, beside = (BORDER + -side % (2 * STRIDE) for side in level.shape[:2])
+    framed = cv2.copyMakeBorder(
+        level, BORDER, below, BORDER, beside, cv2.BORDER_CONSTANT, value=GREY
+    )
+    cells = locator(framed[None].astype(np.float32))[0]
+    rows, columns = np.nonzero(cells[..., 0] > math.log(floor / (1 - floor)))
+    if not len(rows):
+        return np.empty((0, 5), np.float32)
+    chosen = cells[rows, columns]
+    centres = (np.array([columns, rows, columns, rows]).T + 0.5) * STRIDE - BORDER
+    edges = centres + chosen[:, 1:] * (-REACH, -REACH, REACH, REACH)
+    edges *= (width / level.shape[1], height / level.shape[0]) * 2
+    return np.column_stack([1 / (1 + np.exp(-chosen[:, 0])), edges])
 
 
 def overlap(box: Floats, others: Floats) -> Floats:
