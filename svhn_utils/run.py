@@ -89,7 +89,8 @@ class Run:
     def recorded(self, name: str) -> Result:
         if name not in result_names(self.record):
             raise InputError(f"{self.record}: holds no {name}; the full profile trains it")
-        return load_result(self.record, name, recorded=True)
+        # Where nothing is trained, all is the record, and the title page says so once.
+        return load_result(self.record, name, recorded=self.profile.trains_models)
 
     def beside(self, names: Iterable[str]) -> list[Result]:
         """The recorded results that a short or rendered run shows beside its own."""

@@ -108,7 +108,7 @@ class Chapter:
     def show_own_pictures(self, result: Result, folder: Path | str | None) -> None:
         if not folder:
             return
-        if result.recorded:
+        if not self.run.classifier(result.name).exists():
             self.page.say("Your pictures need a model from this run; the record holds no weights.")
             return
         classifier, folder = Classifier(self.run.classifier(result.name)), Path(folder).expanduser()
