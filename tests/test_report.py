@@ -103,7 +103,7 @@ def test_the_html_links_resolve_and_it_holds_no_logs(run):
         html = file.read_text("utf-8")
         for link in re.findall(r'(?:href|src)="(?!data:)([^"]+)"', html):
             assert (run.report / link).exists(), link
-        assert "output_stderr" not in html
+        assert "output_stream" not in html
 
 
 def test_recording_keeps_other_rows_and_leaves_the_photos_out(run, rendered, tmp_path):

@@ -19,7 +19,8 @@ Change = Callable[[np.ndarray, Trainer], np.ndarray]
 
 def train(run: Run, data: DataSet, study: Study, change: Change | None = None) -> Result:
     """`change` alters the test pictures alone, to show what a mismatch with training costs."""
-    study = replace(study, epochs=max(round(study.epochs * run.profile.study_share), 1))
+    epochs = max(round(study.epochs * run.profile.study_share), 1)
+    study = replace(study, epochs=epochs, checks=max(study.checks, 4 // epochs))  # for a curve
     trainer = Trainer(study, data, run.work / "models", run.seed)
     test = data.test
     if change:
