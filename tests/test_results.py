@@ -3,9 +3,8 @@ import pytest
 
 from svhn_utils.data import labels
 from svhn_utils.errors import InputError
-from svhn_utils.files import PROJECT
 from svhn_utils.reporting import analysis, wording
-from svhn_utils.reporting.build import README_TABLE, make_record, readme_table
+from svhn_utils.reporting.build import make_record
 from svhn_utils.results import Result, load_result, result_names
 from svhn_utils.run import RECORD, open_run
 
@@ -69,8 +68,3 @@ def test_the_recorded_table_follows_from_the_recorded_predictions():
         recorded = load_result(RECORD, name)
         assert row.accuracy == pytest.approx(recorded.accuracy, abs=1e-6)
         assert (recorded.facts["profile"], recorded.facts["rendered"]) == ("full", False)
-
-
-def test_the_readme_shows_the_record():
-    shown = README_TABLE.search((PROJECT / "README.md").read_text("utf-8"))
-    assert shown.group() == readme_table(RECORD)

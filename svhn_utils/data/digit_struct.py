@@ -30,7 +30,7 @@ def read_records(file: Path) -> Iterator[Record]:
             name = entry["filename"]
             yield _checked_name(name), _checked_digits(entry["boxes"])
             position, name = position + 1, None
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except (KeyError, AttributeError, TypeError, ValueError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         record = f"record {position}" + (f" ({name})" if name else "")
         raise InputError(f"{file}: {record} is malformed: {cause}") from error
@@ -94,7 +94,7 @@ def _mat_entries(file: Path) -> Iterator[Any]:
             references = read(dataset, h5py.ref_dtype, reference_type)
             return [number(h5r.dereference(reference, root)) for reference in references]
 
-        names, boxes = (mat[f"digitStruct/{key}"][()].ravel() for key in ("name", "bbox"))
+        names, boxes = (np.ravel(mat[f"digitStruct/{key}"][()]) for key in ("name", "bbox"))
         for name, box in zip(names, boxes, strict=True):
             letters = read(h5r.dereference(name, root), "<u2", h5t.STD_U16LE)
             group = h5r.dereference(box, root)
