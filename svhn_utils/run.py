@@ -147,9 +147,10 @@ def processor() -> dict[str, Any]:
 @cache
 def machine() -> dict[str, Any]:
     brand = processor().get("brand_raw") or platform.machine()
+    cores = joblib.cpu_count()
     libraries = {name: version(name) for name in ("tensorflow", "keras", "numpy", "svhn_utils")}
     return {
-        "hardware": f"{brand}, {joblib.cpu_count()} cores",
+        "hardware": f"{brand}, {cores} core{'s' * (cores > 1)}",
         "versions": {"python": platform.python_version()} | libraries,
     }
 

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import svhn_utils
 from svhn_utils import InputError, Reader
@@ -131,3 +131,11 @@ def test_reading_is_light():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"tensorflow", "keras", "pandas", "matplotlib", "h5py"} & set(loaded)
     assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 10e6
+
+
+def test_an_oval_plaque_is_not_taken_for_a_digit():
+    photo = Image.new("RGB", (400, 200), "#b09070")
+    ImageDraw.Draw(photo).ellipse((162, 45, 238, 155), "#30343c")
+    photo.paste(sign("43", 26, (56, 36), light=True, at=(0.5, 0.5))[0], (172, 90))
+    reading = svhn_utils.read(photo.resize((200, 100)))
+    assert (reading.number, reading.others) == ("43", [])

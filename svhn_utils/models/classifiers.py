@@ -45,10 +45,11 @@ def three_blocks(inputs: Inputs, regularised: bool = False) -> keras.Model:
         x = layers.Rescaling(1 / 255)(pixels)
     for channels in (32, 64, 128):
         if regularised:
-            x = layers.SpatialDropout2D(0.1)(layers.MaxPooling2D()(conv(x, channels)))
+            x = layers.SpatialDropout2D(0.05)(layers.MaxPooling2D()(conv(x, channels)))
         else:
             x = layers.MaxPooling2D()(layers.Conv2D(channels, 3, 1, "same", activation="relu")(x))
-    return _softmax(inputs, pixels, layers.Dense(256, "relu")(layers.Flatten()(x)))
+    x = layers.Flatten()(x)
+    return _softmax(inputs, pixels, _dense(x, 256) if regularised else layers.Dense(256, "relu")(x))
 
 
 def lenet5(
@@ -72,8 +73,7 @@ def lenet_variant(inputs: Inputs) -> keras.Model:
         x = layers.Dropout(0.1)(layers.MaxPooling2D()(x))
     x = layers.Flatten()(x)
     for units in (256, 128, 84):
-        x = layers.BatchNormalization(momentum=0.9)(layers.Dense(units, use_bias=False)(x))
-        x = layers.ReLU()(x)
+        x = _dense(x, units)
     return _softmax(inputs, pixels, layers.Dropout(0.2)(x))
 
 
@@ -100,6 +100,11 @@ def hanzi_baseline(inputs: Inputs) -> keras.Model:
         x = layers.MaxPooling2D()(layers.Conv2D(channels, 3, 1, "same", activation="relu")(x))
     x = layers.Dense(512, "relu")(layers.Flatten()(x))
     return _softmax(inputs, pixels, layers.Dropout(0.5)(x))
+
+
+def _dense(x: Any, units: int) -> Any:
+    x = layers.Dense(units, use_bias=False)(x)
+    return layers.ReLU()(layers.BatchNormalization(momentum=0.9)(x))
 
 
 def _softmax(inputs: Inputs, pixels: Any, features: Any) -> keras.Model:

@@ -1,12 +1,12 @@
 """From pixels to candidate numbers with the evidence for each, whatever runs the networks."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from svhn_utils.images import Box, Pixels, crop, crop_number
+from svhn_utils.images import PADDING, Box, Pixels, crop, crop_number
 from svhn_utils.reading import strips
 from svhn_utils.reading.locate import SMALL, Proposal, propose
 from svhn_utils.reading.stored import Network
@@ -57,7 +57,8 @@ def read_crop(reader: Network, pixels: Pixels, second_look: bool = True) -> Cand
             text = max(votes, key=lambda text: sum(votes[text]), default="")
             probability = sum(votes.get(text, [])) / len(looks)
         if text.strip("-") and (best is None or probability > best.probability):
-            evidence = {"reading": log_odds(probability)}
+            nothing = sum(math.prod(look[:, 0].tolist()) for look in looks) / len(looks)
+            evidence = {"reading": log_odds(probability), "nothing": nothing}
             best = Candidate(text, Box(0, 0, width, height), probability, looks[0], evidence)
         if best and best.probability > SURE:
             break
@@ -68,15 +69,18 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
     """Every distinct reading of every box that the locator proposes."""
     height, width = pixels.shape[:2]
     groups: list[list[tuple[Proposal, Candidate]]] = []
-    proposals = propose(locator, pixels, 4 if is_close_up(pixels) else 24)
-    proposals = [p for p in proposals if p.score > 0.25 * proposals[0].score]
+    proposals = propose(locator, pixels, 7 if is_close_up(pixels) else 32)
     for proposal in proposals:
-        rivals = [other.score for other in proposals if touches(other.box, proposal.box)]
+        if any(g[0][1].probability > SURE and g[0][0].score > 3 * proposal.score for g in groups):
+            break  # the rest are long shots, and a number is in hand
+        rivals = [
+            other.score
+            for other in proposals
+            if touches(other.box, proposal.box) and not frames(other.box, proposal.box)
+        ]
         if proposal.score < 0.4 * max(rivals):
             continue
-        view = crop_number(pixels, proposal.box)
-        if candidate := read_crop(reader, view, second_look=proposal.score == max(rivals)):
-            candidate.box = proposal.box
+        if candidate := _read_box(reader, pixels, proposal.box, proposal.score == max(rivals)):
             same = (
                 g
                 for g in groups
@@ -93,17 +97,22 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
         nearby = [
             (other[0][1].text, vote)
             for other, vote in zip(groups, votes, strict=True)
-            if other is not group and touches(other[0][1].box, candidate.box)
+            if other is not group
+            and touches(other[0][1].box, candidate.box)
+            and not _is_plaque(other[0][1], candidate)
         ]
+        inside = [p.score * c.probability for (p, c), *_ in groups if _is_plaque(candidate, c)]
         # The reader is as sure of part of a number as of all of it, so a longer rival counts extra.
         longer = sum(vote for text, vote in nearby if candidate.text in text)
         total = own + sum(vote for _, vote in nearby) + 1e-6
         candidate.evidence = {
             "reading": log_odds(max(c.probability for _, c in group)),
+            "nothing": candidate.evidence["nothing"],
             "finding": log_odds(proposal.score),
             "support": math.log(sum(p.support for p, _ in group)),
             "agreement": own / total,
             "longer_rival": longer / total,
+            "holds_a_number": max(inside, default=0.0),
             "one_digit": float(len(candidate.text) == 1),
             "two_digits": float(len(candidate.text) == 2),
             "only_ones": float(not candidate.text.strip("1")),  # as railings and frames are read
@@ -114,12 +123,38 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
     return [group[0][1] for group in groups]
 
 
+def _read_box(reader: Network, pixels: Pixels, box: Box, leading: bool) -> Candidate | None:
+    """Only a box that leads its rivals is worth further looks."""
+    found = read_crop(reader, crop_number(pixels, box), second_look=leading)
+    if found and leading and found.probability < SURE:  # the box may cut into a digit
+        roomy = read_crop(reader, crop_number(pixels, box, 1.8 * PADDING))
+        # A lone digit gets no second chance, because that is what clutter is read as.
+        if roomy and len(roomy.text) > 1 and roomy.probability > found.probability:
+            found = roomy
+    return found and replace(found, box=box)
+
+
 def touches(first: Box, second: Box) -> bool:
-    """Whether two boxes share a third of the smaller one, and so claim the same digits."""
+    """Whether two boxes claim the same digits: of like size, they share a third of the smaller."""
     across = min(first.right, second.right) - max(first.left, second.left)
     down = min(first.bottom, second.bottom) - max(first.top, second.top)
+    if across <= 0 or down <= 0:
+        return False
+    thin, thick = sorted(min(box.width, box.height) for box in (first, second))
     smaller = min(first.width * first.height, second.width * second.height)
-    return across > 0 and down > 0 and across * down > smaller / 3
+    return thick < 4 * thin and across * down > smaller / 3
+
+
+def frames(outer: Box, inner: Box) -> bool:
+    x, y = (inner.left + inner.right) / 2, (inner.top + inner.bottom) / 2
+    larger = outer.height > 1.5 * inner.height and outer.width > 1.15 * inner.width
+    return larger and outer.left < x < outer.right and outer.top < y < outer.bottom
+
+
+def _is_plaque(outer: Candidate, inner: Candidate) -> bool:
+    """From afar an oval plaque is a 0, a 6 or an 8. A slanted number frames its digits too."""
+    part = len(outer.text) > len(inner.text) and inner.text in outer.text
+    return not part and frames(outer.box, inner.box)
 
 
 def _other_looks(reader: Network, pixels: Pixels) -> list[Floats]:

@@ -18,7 +18,7 @@ GREY = (128, 128, 128)
 DIGIT_HEIGHTS = (9.0, 26.0)  # what the locator looks for at each level, in pixels
 WORKING_SIDE = 1400  # so that a number 1% of the long side is well within those heights
 SMALL = 60_000  # pixels; a photo below this is a close-up
-PLAIN = 0.65  # a score that clutter seldom gets
+PLAIN = 0.75  # a score that clutter seldom gets
 FLOOR = 0.1  # the score below which a cell proposes nothing
 
 
@@ -56,7 +56,8 @@ def propose(locator: Network, pixels: Pixels, most: int, floor: float = FLOOR) -
         # Enlarging comes last, and costs as much as all the rest. It serves only the smallest
         # digits, so a small photo that plainly shows larger ones goes without.
         optional = scale > 1 and height * width < 2 * SMALL
-        if optional and ((cells[:, 0] > PLAIN) & (cells[:, 4] - cells[:, 2] > 20)).any():
+        across, down = (cells[:, 3:] - cells[:, 1:3]).T
+        if optional and ((cells[:, 0] > PLAIN) & (down > 20) & (across > 0.9 * down)).any():
             break
         level = resize(pixels if scale > 1 else level, round(width * scale), round(height * scale))
         cells = np.concatenate([cells, _cells(locator, level, floor, width, height)])

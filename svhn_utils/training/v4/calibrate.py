@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
-from svhn_utils.data.signs import plain_wall
+from svhn_utils.data import signs
 from svhn_utils.data.svhn import Photo
 from svhn_utils.images import Pixels, crop_number, load_image, resize
 from svhn_utils.reading import engine
@@ -31,7 +32,7 @@ def calibrate(
     real = [(load_image(photo.path), photo) for photo in photos]
     crops: list[Example] = [(crop_number(pixels, p.box), {p.number}) for pixels, p in real]
     few = range(len(real) // 4 + 1)
-    blanks: list[Example] = [(plain_wall(32, 48, rng), set()) for _ in few]
+    blanks: list[Example] = [(signs.plain_wall(32, 48, rng), set()) for _ in few]
     whole = [(pixels, {photo.number}) for pixels, photo in real]
     patches: list[Example] = [(materials.wall(64, 128, rng), set()) for _ in few]
     # A large photo may be a close-up too.
@@ -45,7 +46,7 @@ def calibrate(
     as_photo = partial(engine.read_photo, locator, reader)
     return {
         "crop": _fit(as_crop, crops + blanks),
-        "close-up": _fit(as_photo, whole + patches),
+        "close-up": _fit(as_photo, whole + patches + [_plaque(materials, rng) for _ in few]),
         "photo": _fit(as_photo, [*_houses(materials, scenes, rng), *enlarged]),
     }
 
@@ -63,6 +64,28 @@ def _houses(materials: Materials, count: int, rng: Generator) -> Iterator[Exampl
             placed = locator_task.place_something(canvas, taken, materials, height, rng)
             numbers |= {tile.text for tile in placed}
         yield synthesis.worn(canvas, 10, rng) if index % 4 > 1 else canvas, numbers
+
+
+def _plaque(materials: Materials, rng: Generator) -> Example:
+    """A close-up of a small number on an upright oval, as many British houses have."""
+    number = synthesis.random_number(rng, 1 if rng.random() < 0.3 else 2)
+    lettering = signs.letter(number, materials.font(rng), rng)
+    canvas = signs.plain_wall(160, 320, rng)
+    height, width = lettering.ink.shape
+    reach = max(width / 2 - signs.MARGIN, 14) * rng.uniform(1.05, 1.4)
+    dark, light = rng.uniform(10, 70), rng.uniform(170, 250)
+    ground, ink = (dark, light) if rng.random() < 0.75 else (light, dark)
+    axes = int(reach), int(reach * rng.uniform(1.2, 1.6))
+    cv2.ellipse(canvas, (160, 80), axes, 0, 0, 360, [ground] * 3, -1, cv2.LINE_AA)
+    drop = int(rng.integers(axes[1] // 2))
+    if drop > 6:  # room for an ornament
+        cv2.circle(canvas, (160, 80 + drop - 27), int(rng.integers(4, 9)), [ink] * 3, -1)
+    top, left = 80 - height // 2 + drop, 160 - width // 2
+    face = canvas[top : top + height, left : left + width]
+    face[:] = face + (ink - face) * (lettering.ink[..., None] / 255)
+    zoom = rng.uniform(0.25, 0.55)
+    small = resize(canvas, round(320 * zoom), round(160 * zoom))
+    return synthesis.worn(cv2.GaussianBlur(small, (0, 0), 2.2 * zoom), 32 * zoom, rng), {number}
 
 
 def _fit(read: Any, examples: list[Example]) -> dict[str, Any]:
@@ -89,4 +112,4 @@ def _fit(read: Any, examples: list[Example]) -> dict[str, Any]:
         if not numbers
     ]
     threshold = float(np.quantile(alarms, 1 - FALSE_ALARMS))
-    return calibration | {"min_confidence": max(round(threshold + 0.005, 2), 0.05)}
+    return calibration | {"min_confidence": max(round(threshold, 3), 0.05)}
