@@ -132,7 +132,7 @@ class Chapter:
         columns = 10 if max(map(len, titles), default=0) < 9 else 5
         if rows or not self.page.photos:
             self.page.gallery(
-                lambda: explore.gallery(pictures, titles, columns, side=0.7),
+                lambda: explore.gallery(pictures, titles, columns, side=0.68),
                 f"{self.name}_{name}",
                 caption,
                 [of],

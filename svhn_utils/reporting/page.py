@@ -56,10 +56,13 @@ class Page:
     def figure(self, figure: Figure, name: str, caption: str, of: Sequence[Result] = ()) -> None:
         """`of` lists the results that the figure shows; without it, it shows the data."""
         lines = [part for line in self._origin(of) for part in textwrap.wrap(line, 150)]
-        for legend in figure.legends:  # or it would follow the saved edge, onto the mark
-            legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
         figure.text(0, -0.01, "\n".join(lines), va="top", size=6, color=style.GREY)
         if self._rendered(of):
+            # Laid out and pinned first, or a legend would follow the saved edge onto the mark.
+            figure.draw_without_rendering()
+            figure.set_layout_engine("none")
+            for legend in figure.legends:
+                legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
             figure.text(0.5, 1.01, RENDERED, ha="center", weight="bold", color=style.RED)
         file = self.run.figures / f"{name}.png"
         with atomic(file) as draft:

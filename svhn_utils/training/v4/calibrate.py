@@ -85,7 +85,8 @@ def _plaque(materials: Materials, rng: Generator) -> Example:
     face[:] = face + (ink - face) * (lettering.ink[..., None] / 255)
     zoom = rng.uniform(0.25, 0.55)
     small = resize(canvas, round(320 * zoom), round(160 * zoom))
-    return synthesis.worn(cv2.GaussianBlur(small, (0, 0), 2.2 * zoom), 32 * zoom, rng), {number}
+    blurred = np.asarray(cv2.GaussianBlur(small, (0, 0), 2.2 * zoom), np.uint8)
+    return synthesis.worn(blurred, 32 * zoom, rng), {number}
 
 
 def _fit(read: Any, examples: list[Example]) -> dict[str, Any]:
