@@ -4,6 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from operator import length_hint
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -15,11 +17,14 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Itera
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
-    pending: deque[Future[Outcome]] = deque()
+    # Handing a task over costs a tenth of reading a crop, so long lists go a few at a time.
+    size = min(1 + length_hint(items) // (100 * cores), 12)
+    rest = iter(items)
+    pending: deque[Future[list[Outcome]]] = deque()
     with ThreadPoolExecutor(cores) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 8 * cores:
-                yield pending.popleft().result()
+        while chunk := list(islice(rest, size)):
+            pending.append(pool.submit(list, map(work, chunk)))
+            if len(pending) > 4 * cores:
+                yield from pending.popleft().result()
         for future in pending:
-            yield future.result()
+            yield from future.result()

@@ -75,15 +75,7 @@ class DataSet:
 
 
 def load_files(files: Sequence[Path], preparation: Preparation) -> Pixels:
-    side, chunk = preparation.size + 2 * preparation.margin, 32
-    images = np.empty((len(files), side, side, 1 if preparation.grey else 3), np.uint8)
-
-    def load(start: int) -> int:
-        part = [preparation.load(file) for file in files[start : start + chunk]]
-        images[start : start + chunk] = part
-        return len(part)
-
-    with tqdm(desc="Loading", total=len(files), unit=" pictures", delay=2, leave=False) as bar:
-        for count in in_parallel(load, range(0, len(files), chunk)):
-            bar.update(count)
-    return images
+    side = preparation.size + 2 * preparation.margin
+    loaded = in_parallel(preparation.load, files)
+    bar = tqdm(loaded, "Loading", len(files), leave=False, unit=" pictures", delay=2)
+    return np.fromiter(bar, np.dtype((np.uint8, (side, side, 1 if preparation.grey else 3))))

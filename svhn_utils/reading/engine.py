@@ -8,7 +8,7 @@ import numpy as np
 
 from svhn_utils.images import PADDING, Box, Pixels, crop, crop_number
 from svhn_utils.reading import strips
-from svhn_utils.reading.locate import SMALL, Proposal, propose
+from svhn_utils.reading.locate import FLOOR, SMALL, Proposal, propose
 from svhn_utils.reading.stored import Network
 from svhn_utils.reading.strips import Floats
 
@@ -69,10 +69,11 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
     """Every distinct reading of every box that the locator proposes."""
     height, width = pixels.shape[:2]
     groups: list[list[tuple[Proposal, Candidate]]] = []
-    proposals = propose(locator, pixels, 7 if is_close_up(pixels) else 32)
+    close_up, least = is_close_up(pixels), 0.0
+    proposals = propose(locator, pixels, 7 if close_up else 32)
     for proposal in proposals:
-        if any(g[0][1].probability > SURE and g[0][0].score > 3 * proposal.score for g in groups):
-            break  # the rest are long shots, and a number is in hand
+        if proposal.score < least:
+            break
         rivals = [
             other.score
             for other in proposals
@@ -80,7 +81,11 @@ def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candid
         ]
         if proposal.score < 0.4 * max(rivals):
             continue
-        if candidate := _read_box(reader, pixels, proposal.box, proposal.score == max(rivals)):
+        leading = proposal.score == max(rivals) and proposal.score > 2 * FLOOR
+        if candidate := _read_box(reader, pixels, proposal.box, leading):
+            if candidate.probability > SURE:  # with a number in hand, long shots are let go
+                plain = close_up and len(candidate.text) > 1  # a lone digit may be a plaque
+                least = max(least, proposal.score * (0.7 if plain else 0.45))
             same = (
                 g
                 for g in groups
@@ -136,13 +141,13 @@ def _read_box(reader: Network, pixels: Pixels, box: Box, leading: bool) -> Candi
 
 def touches(first: Box, second: Box) -> bool:
     """Whether two boxes claim the same digits: of like size, they share a third of the smaller."""
-    across = min(first.right, second.right) - max(first.left, second.left)
-    down = min(first.bottom, second.bottom) - max(first.top, second.top)
-    if across <= 0 or down <= 0:
+    (left, top, right, bottom), (start, head, end, foot) = first, second
+    if left >= end or start >= right or top >= foot or head >= bottom:
         return False
-    thin, thick = sorted(min(box.width, box.height) for box in (first, second))
-    smaller = min(first.width * first.height, second.width * second.height)
-    return thick < 4 * thin and across * down > smaller / 3
+    shared = (min(right, end) - max(left, start)) * (min(bottom, foot) - max(top, head))
+    smaller = min((right - left) * (bottom - top), (end - start) * (foot - head))
+    sizes = min(right - left, bottom - top) / min(end - start, foot - head)
+    return 0.25 < sizes < 4 and shared > smaller / 3
 
 
 def frames(outer: Box, inner: Box) -> bool:

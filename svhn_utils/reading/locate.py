@@ -18,8 +18,9 @@ GREY = (128, 128, 128)
 DIGIT_HEIGHTS = (9.0, 26.0)  # what the locator looks for at each level, in pixels
 WORKING_SIDE = 1400  # so that a number 1% of the long side is well within those heights
 SMALL = 60_000  # pixels; a photo below this is a close-up
-PLAIN = 0.75  # a score that clutter seldom gets
+PLAIN = 0.7  # a score that clutter seldom gets
 FLOOR = 0.1  # the score below which a cell proposes nothing
+_OUTWARD = np.array([-REACH, -REACH, REACH, REACH])
 
 
 class Proposal(NamedTuple):
@@ -41,7 +42,7 @@ def evened(pixels: Pixels) -> Pixels:
 
 def scales(height: int, width: int) -> Iterator[float]:
     scale = min(2**0.5, WORKING_SIDE / max(height, width))
-    while min(height, width) * scale >= 7 and max(height, width) * scale >= 12:
+    while min(height, width) * scale >= 11 and max(height, width) * scale >= 16:
         yield scale
         # Small levels are cheap, so they come twice as close and their cells outvote errors.
         scale /= 2**0.5 if height * width * scale**2 < 4 * SMALL else 2
@@ -51,17 +52,20 @@ def propose(locator: Network, pixels: Pixels, most: int, floor: float = FLOOR) -
     """The `most` likeliest boxes, each an average of the cells that agree on it."""
     level = pixels = evened(pixels)
     height, width = pixels.shape[:2]
-    cells = np.empty((0, 5), np.float32)
+    found = [np.empty((0, 5), np.float32)]
     for scale in sorted(scales(height, width), key=lambda scale: scale > 1):
         # Enlarging comes last, and costs as much as all the rest. It serves only the smallest
-        # digits, so a small photo that plainly shows larger ones goes without.
-        optional = scale > 1 and height * width < 2 * SMALL
-        across, down = (cells[:, 3:] - cells[:, 1:3]).T
-        if optional and ((cells[:, 0] > PLAIN) & (down > 20) & (across > 0.9 * down)).any():
+        # digits, so a small photo that plainly shows a row of larger ones goes without.
+        if scale > 1 and height * width < 2 * SMALL and _has_plain_row(np.concatenate(found)):
             break
         level = resize(pixels if scale > 1 else level, round(width * scale), round(height * scale))
-        cells = np.concatenate([cells, _cells(locator, level, floor, width, height)])
-    return _merge(cells, most)
+        found.append(_cells(locator, level, floor, width, height))
+    return _merge(np.concatenate(found), most)
+
+
+def _has_plain_row(cells: Floats) -> bool:
+    across, down = (cells[:, 3:] - cells[:, 1:3]).T
+    return bool(((cells[:, 0] > PLAIN) & (down > 18) & (across > 0.85 * down)).any())
 
 
 def _cells(locator: Network, level: Pixels, floor: float, width: int, height: int) -> Floats:
@@ -72,32 +76,29 @@ def _cells(locator: Network, level: Pixels, floor: float, width: int, height: in
     )
     cells = locator(framed[None].astype(np.float32))[0]
     rows, columns = np.nonzero(cells[..., 0] > math.log(floor / (1 - floor)))
-    if not len(rows):
-        return np.empty((0, 5), np.float32)
     chosen = cells[rows, columns]
-    centres = (np.array([columns, rows, columns, rows]).T + 0.5) * STRIDE - BORDER
-    edges = centres + chosen[:, 1:] * (-REACH, -REACH, REACH, REACH)
-    edges *= (width / level.shape[1], height / level.shape[0]) * 2
-    return np.column_stack([1 / (1 + np.exp(-chosen[:, 0])), edges])
-
-
-def overlap(box: Floats, others: Floats) -> Floats:
-    """Intersection over union."""
-    shared = (
-        (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(1)
-    )
-    areas = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(1)
-    return shared / (areas - shared)
+    if len(rows):
+        centres = np.array([columns, rows, columns, rows]).T * STRIDE + (STRIDE / 2 - BORDER)
+        edges = centres + chosen[:, 1:] * _OUTWARD
+        chosen[:, 1:] = edges * ((width / level.shape[1], height / level.shape[0]) * 2)
+        chosen[:, 0] = 1 / (1 + np.exp(-chosen[:, 0]))
+    return chosen
 
 
 def _merge(cells: Floats, most: int) -> list[Proposal]:
     cells = cells[(cells[:, 3:] - cells[:, 1:3]).min(axis=1) > 1]
-    cells = cells[np.argsort(-cells[:, 0], kind="stable")]
-    proposals: list[Proposal] = []
-    while len(cells) and len(proposals) < most:
-        agree = overlap(cells[0, 1:], cells[:, 1:]) > 0.7
-        scores, edges = cells[agree, 0], cells[agree, 1:]
-        box = Box(*(scores**2 @ edges / (scores**2).sum()).tolist())
-        proposals.append(Proposal(box, float(scores[0]), float(scores.sum())))
-        cells = cells[~agree]
+    cells = cells[np.argsort(-cells[:, 0], kind="stable")[: 16 * most]]
+    scores, edges = cells[:, 0], cells[:, 1:]
+    left, top, right, bottom = edges.T
+    across = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+    down = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
+    shared, areas = across.clip(0) * down.clip(0), (right - left) * (bottom - top)
+    agree = shared > 0.7 * (areas[:, None] + areas - shared)  # intersection over union
+    proposals, free = list[Proposal](), scores.copy()  # a cell that has been used counts as 0
+    while len(proposals) < most and free.any():
+        votes = free * agree[best := free.argmax()]
+        weights = votes * votes
+        box = Box(*(weights @ edges / weights.sum()).tolist())
+        proposals.append(Proposal(box, float(scores[best]), float(votes.sum())))
+        free -= votes
     return proposals

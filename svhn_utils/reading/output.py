@@ -53,7 +53,9 @@ def read_paths(reader: Reader, paths: list[Path], style: str, annotate: Path | N
 
 def _writer(style: str, files: list[str]) -> Callable[[Reading], object]:
     if style == "jsonl":
-        return lambda reading: print(json.dumps(reading.to_dict(), ensure_ascii=False))
+        return lambda reading: sys.stdout.write(
+            json.dumps(reading.to_dict(), ensure_ascii=False) + "\n"
+        )
     if style == "csv":
         table = csv.writer(sys.stdout, lineterminator="\n")
         table.writerow(CSV_COLUMNS)

@@ -53,11 +53,10 @@ def text_probability(columns: Floats, text: str) -> float:
     # A blank between two different characters may be skipped.
     skips = [s > 1 and state != states[s - 2] for s, state in enumerate(states)]
     reach = [1.0] + [0.0] * len(states)  # the last entry stays 0, and serves as index -1
+    backwards = list(zip(range(len(states)), states, skips, strict=True))[::-1]
     for column in columns.tolist():
-        reach = [
-            column[state] * (reach[s] + reach[s - 1] + (reach[s - 2] if skips[s] else 0))
-            for s, state in enumerate(states)
-        ] + [0.0]
+        for s, state, skip in backwards:  # so that `reach` can change in place
+            reach[s] = column[state] * (reach[s] + reach[s - 1] + (reach[s - 2] if skip else 0))
     return reach[-2] + (reach[-3] if text else 0)
 
 
