@@ -32,6 +32,7 @@
   )
 }
 #let over(top, bottom) = grid(columns: 100%, rows: (1fr, auto), row-gutter: 0.4cm, top, bottom)
+#let beside(left, right) = grid(columns: (70%, 1fr), rows: 1fr, gutter: 0.5cm, align: horizon, left, text(size: 13pt, right))
 #let step(title, body) = block(fill: blue.lighten(90%), inset: 14pt, radius: 6pt, width: 100%, height: 4.8cm)[
   #text(fill: blue, strong(title))
 
@@ -82,7 +83,7 @@
   #findings("split", "v3_cost")
 ]
 #slide[Training curves of V3][#over(picture("v3_training"), finding("phases"))]
-#slide[Results][#over(picture("snapshot"), text(size: 14pt, findings("v3", "v4_photo")))]
+#slide[Results][#beside(picture("snapshot"), findings("v3", "v4_photo"))]
 #slide[What worked, and what did not][
   #over(picture("ablations"), text(size: 14pt, findings("cropping", "fine_tuning", "smoothing")))
 ]
@@ -95,5 +96,5 @@
 #for (name, title) in (
   digits: "cropped digits", mnist: "MNIST", gtsrb: "traffic signs", hanzi: "Chinese characters",
 ) {
-  slide[Appendix: #title][#over(picture(name + "_results"), text(size: 14pt, findings(name + "_claim", name)))]
+  slide[Appendix: #title][#beside(picture(name + "_results"), findings(name + "_claim", name))]
 }

@@ -62,7 +62,10 @@ def with_results(readme: str, record: Path) -> str:
     origin = f"Whole numbers read right. {facts['source']}. {facts['hardware']}."
     blocks = {"results": f"{markdown_table(tables.results(numbers))}\n\n{origin}"}
     if studies:
-        blocks["studies"] = markdown_table(tables.companions(studies))
+        hardware = " or ".join(sorted({result.facts["hardware"] for result in studies}))
+        blocks["studies"] = (
+            f"{markdown_table(tables.companions(studies))}\n\nTrained on {hardware}."
+        )
     marked = re.compile(rf"<!-- ({'|'.join(blocks)}) -->.*?<!-- /\1 -->", re.DOTALL)
     return marked.sub(lambda m: f"<!-- {m[1]} -->\n{blocks[m[1]]}\n<!-- /{m[1]} -->", readme)
 

@@ -30,7 +30,11 @@ class Chapter:
             return
         try:
             self.data = load()
-            page.say(f"{as_text(self.data.describe())}, in {len(self.data.classes)} classes.")
+            if self.run.profile.study_share < 1:
+                page.say(
+                    "This profile cuts the epochs that the code asks for to one or two, which "
+                    "suits the larger networks least. The recorded figures are of whole runs."
+                )
         except AbsentError as error:
             page.say(
                 f"**This data set is absent.** {as_text(error)} Until then, this chapter shows "
@@ -51,6 +55,7 @@ class Chapter:
     def show_data(self, result: Result) -> None:
         """Samples, and class balance."""
         names = class_plots.shown_names(result)
+        self.page.say(f"{as_text(result.facts['source'])}, in {len(names)} classes.")
         rows = []
         if self.data:
             train = self.data.train

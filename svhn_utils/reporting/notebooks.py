@@ -65,7 +65,14 @@ def execute(notebook: Path, run: Run, photos: bool = True) -> None:
         raise InputError(f"{notebook.name} stopped: {cause}") from error
     for cell in executed.cells:
         if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
     with atomic(run.report / "notebooks" / notebook.name) as draft:
         nbformat.write(executed, draft)
     print(f"{notebook.stem} took {time.perf_counter() - started:.0f} s", file=sys.stderr)
+
+
+def _is_progress(output: Any) -> bool:
+    widget = "application/vnd.jupyter.widget-view+json" in output.get(
+        "data", {}
+    )  # a download's bar
+    return widget or output.get("name") == "stderr"
