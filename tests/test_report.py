@@ -58,6 +58,8 @@ def test_every_page_and_table_is_marked_as_rendered(run):
 
 
 def test_a_saved_study_classifies_as_it_was_scored(run, rendered):
+    sizes = [len(Classifier(run.classifier(model)).classes) for model in COMPANIONS]
+    assert sizes == [10] * 6 + [43] * 2 + [3] * 2
     for name, images in (("gtsrb", "gtsrb/GTSRB/Final_Test/Images"), ("hanzi", "hanzi")):
         for model in (model for model in COMPANIONS if model.startswith(name)):
             classifier = Classifier(run.classifier(model))

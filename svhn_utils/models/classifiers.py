@@ -38,9 +38,7 @@ def three_blocks(inputs: Inputs, regularised: bool = False) -> keras.Model:
     """The cropped-digit baseline. `regularised` adds standardising, batch norm and dropout."""
     pixels = keras.Input(inputs.mean_picture.shape)
     if regularised:
-        x = layers.Normalization(mean=inputs.mean.tolist(), variance=inputs.variance.tolist())(
-            pixels
-        )
+        x = _standardised(pixels, inputs.mean, np.sqrt(inputs.variance).clip(1))
     else:
         x = layers.Rescaling(1 / 255)(pixels)
     for channels in (32, 64, 128):
@@ -94,12 +92,16 @@ def multiscale(inputs: Inputs, one_by_one: bool = False) -> keras.Model:
 def hanzi_baseline(inputs: Inputs) -> keras.Model:
     """32C3-MP2-64C3-MP2-128C3-MP2-512N, on the picture less the mean picture."""
     pixels = keras.Input(inputs.mean_picture.shape)
-    mean = inputs.mean_picture
-    x = layers.Normalization((1, 2, 3), mean.tolist(), np.full_like(mean, 128**2).tolist())(pixels)
+    x = _standardised(pixels, inputs.mean_picture, np.array(128.0))
     for channels in (32, 64, 128):
         x = layers.MaxPooling2D()(layers.Conv2D(channels, 3, 1, "same", activation="relu")(x))
     x = layers.Dense(512, "relu")(layers.Flatten()(x))
     return _softmax(inputs, pixels, layers.Dropout(0.5)(x))
+
+
+def _standardised(pixels: Any, mean: np.ndarray, deviation: np.ndarray) -> Any:
+    # Keras' own Normalization exports its statistics as further inputs of the ONNX model.
+    return layers.Rescaling((1 / deviation).tolist(), (-mean / deviation).tolist())(pixels)
 
 
 def _dense(x: Any, units: int) -> Any:
