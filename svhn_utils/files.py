@@ -74,3 +74,8 @@ def read_json(source: Path) -> Any:
 def as_cell(text: str) -> str:
     """Text that a spreadsheet will not run: "=1+1.png" gets an apostrophe in front."""
     return f"'{text}" if text.startswith(tuple("=+-@\t\r'")) else text
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows as it is, on one line."""
+    return text if text.isprintable() else repr(text)

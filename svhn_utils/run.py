@@ -14,9 +14,10 @@ import cpuinfo
 import joblib
 
 from svhn_utils.data.bundle import Bundle, cached_bundle
+from svhn_utils.data.classified import DataSet
 from svhn_utils.data.source import Source, open_source
 from svhn_utils.errors import InputError
-from svhn_utils.files import IN_CHECKOUT, PROJECT, read_json, write_json
+from svhn_utils.files import IN_CHECKOUT, PROJECT, fingerprint, read_json, write_json
 from svhn_utils.images import PADDING
 from svhn_utils.results import Result, load_result, result_names, write_results_table
 from svhn_utils.training.profiles import Profile, get_profile
@@ -66,10 +67,9 @@ class Run:
     def bundle(self, split: str, size: int, padding: float | None = PADDING) -> Bundle:
         return cached_bundle(self.source.splits[split], self.work / "bundles", size, padding)
 
-    @property
-    def origin(self) -> dict[str, Any]:
-        """What every result of this run says about where it came from."""
-        source = self.source
+    def origin(self, data: DataSet | None = None) -> dict[str, Any]:
+        """What a result says about where it came from: `data`, or else the run's house numbers."""
+        source = data or self.source
         about_data = {"data": source.name, "rendered": source.rendered, "source": source.describe()}
         return about_data | {"profile": self.profile.name, "seed": self.seed}
 
@@ -180,7 +180,8 @@ def _copy_record(run: Run) -> None:
             "The recorded profile illustrates the record with SVHN's photos, so it needs DATA or "
             f"a network. The record without photos is {run.record / 'report.pdf'}"
         )
-    facts |= {"recorded": True}
+    # The table changes with any model, and copies of an earlier record must not outlive it.
+    facts |= {"recorded": fingerprint((run.record / "results.csv").read_text("utf-8"))}
     if not _continues(run, facts):
         for name in result_names(run.record):
             load_result(run.record, name).save(run.report)

@@ -7,11 +7,11 @@ import numpy as np
 
 from svhn_utils.class_names import glyphs
 from svhn_utils.errors import InputError
+from svhn_utils.files import printable
 from svhn_utils.folders import find_pictures
 from svhn_utils.images import Source
 from svhn_utils.parallel import in_parallel
 from svhn_utils.preparation import Preparation
-from svhn_utils.reading.output import printable
 from svhn_utils.reading.stored import load_network, read_config
 
 FORMAT = 1

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from svhn_utils.files import as_cell, atomic
+from svhn_utils.files import as_cell, atomic, printable
 from svhn_utils.folders import find_pictures
 from svhn_utils.parallel import in_parallel
 from svhn_utils.reading.reader import Reader
@@ -78,10 +78,6 @@ def _describe(reading: Reading) -> str:
         return "no number"
     others = ", ".join(other.number for other in reading.others)
     return f"{reading.number:9} {reading.confidence:6.1%}" + (f"  also {others}" if others else "")
-
-
-def printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
 
 
 def _annotator(folder: Path) -> Callable[[Reading], None]:

@@ -11,7 +11,7 @@ from svhn_utils.errors import InputError
 from svhn_utils.folders import find_pictures
 from svhn_utils.images import Pixels, load_reduced
 from svhn_utils.reading.classifier import Classifier
-from svhn_utils.reporting import class_plots, explore, tables
+from svhn_utils.reporting import class_plots, explore, plots, tables
 from svhn_utils.reporting.page import Page
 from svhn_utils.reporting.published import Published
 from svhn_utils.reporting.wording import as_text, title
@@ -32,14 +32,18 @@ class Chapter:
             self.data = load()
             if self.run.profile.study_share < 1:
                 page.say(
-                    "This profile cuts the epochs that the code asks for to one or two, which "
-                    "suits the larger networks least. The recorded figures are of whole runs."
+                    "This profile trains for a small part of the epochs that the code asks for, "
+                    "which suits the larger networks least. The recorded figures are of whole runs."
                 )
         except AbsentError as error:
             page.say(
                 f"**This data set is absent.** {as_text(error)} Until then, this chapter shows "
                 "the recorded run, and no pictures."
             )
+
+    def reload(self, load: Callable[[], DataSet]) -> None:
+        """Go on with the same pictures, prepared another way."""
+        self.data = self.data and load()
 
     def train(self, study: Study) -> Result:
         if self.data and self.run.profile.trains_models:
@@ -87,7 +91,7 @@ class Chapter:
         own = [result.name for result in results if not result.recorded]
         shown = [*results, *self.run.beside(own)]
         caption = "Test error with 95% intervals, beside published figures."
-        figure = class_plots.error_rates(shown, published)
+        figure = plots.comparison(shown, published, as_errors=True)
         self.page.figure(figure, f"{self.name}_results", caption, shown)
 
     def show_mistakes(self, result: Result) -> None:

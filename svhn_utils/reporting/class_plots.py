@@ -9,10 +9,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from svhn_utils.class_names import glyphs
 from svhn_utils.images import Pixels
-from svhn_utils.metrics import accuracy_interval
 from svhn_utils.reporting import plots
-from svhn_utils.reporting.published import Published
-from svhn_utils.reporting.style import BLUE, GREY, ORANGE, as_percent, panels
+from svhn_utils.reporting.style import BLUE, ORANGE, panels
 from svhn_utils.reporting.wording import title
 from svhn_utils.results import Result
 
@@ -57,25 +55,6 @@ def curves(results: Sequence[Result]) -> Figure:
         axis.yaxis.set_major_formatter(FuncFormatter(lambda value, _, form=form: form(value)))
         axis.yaxis.set_minor_formatter(NullFormatter())
     figure.legend(loc="outside upper center", ncols=2)
-    return figure
-
-
-def error_rates(results: Sequence[Result], published: Sequence[Published] = ()) -> Figure:
-    rows = [
-        (title(r), *accuracy_interval(~r.correct), BLUE if r.recorded else ORANGE) for r in results
-    ]
-    for name, accuracy, _ in published:
-        rows.append((name, 1 - accuracy, 1 - accuracy, 1 - accuracy, GREY))
-    figure, axis = panels(height=0.9 + 0.3 * len(rows))
-    for place, (_, error, low, high, colour) in enumerate(rows):
-        reach = [[error - low], [high - error]] if high > low else None
-        axis.barh(place, error, 0.7, xerr=reach, color=colour)
-        axis.annotate(f"{error:.2%}", (high, place), (4, -3), textcoords="offset points")
-    axis.set_yticks(range(len(rows)), [row[0] for row in rows])
-    axis.set(xlabel="Test error (shorter is better)", xlim=(0, 1.15 * max(r[3] for r in rows)))
-    axis.invert_yaxis()
-    axis.grid(False, axis="y")
-    as_percent(axis.xaxis)
     return figure
 
 

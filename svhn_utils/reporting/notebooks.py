@@ -17,6 +17,7 @@ from svhn_utils.files import PROJECT, atomic
 from svhn_utils.run import Run
 
 NOTEBOOKS = PROJECT / "notebooks"
+WIDGET = "application/vnd.jupyter.widget-view+json"  # as which a download's bar is shown
 
 
 class OwnKernel(AsyncKernelManager):
@@ -72,7 +73,4 @@ def execute(notebook: Path, run: Run, photos: bool = True) -> None:
 
 
 def _is_progress(output: Any) -> bool:
-    widget = "application/vnd.jupyter.widget-view+json" in output.get(
-        "data", {}
-    )  # a download's bar
-    return widget or output.get("name") == "stderr"
+    return WIDGET in output.get("data", {}) or output.get("name") == "stderr"

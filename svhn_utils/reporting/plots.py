@@ -65,23 +65,31 @@ def accuracy_by_group(tables: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def comparison(results: Sequence[Result], published: Sequence[Published] = ()) -> Figure:
-    """Whole-number accuracy with 95% intervals, with published figures in grey."""
+def comparison(
+    results: Sequence[Result], published: Sequence[Published] = (), as_errors: bool = False
+) -> Figure:
+    """Accuracy with 95% intervals, and published figures in grey. Near 100%, errors show more."""
     rows = [
-        (title(r), *metrics.accuracy_interval(r.correct), BLUE if r.recorded else ORANGE)
+        (
+            title(r),
+            *metrics.accuracy_interval(r.correct ^ as_errors),
+            BLUE if r.recorded else ORANGE,
+        )
         for r in results
     ]
-    rows += [
-        (f"{p.name}, {p.train_images:,} photos", p.accuracy, p.accuracy, p.accuracy, GREY)
-        for p in published
-    ]
+    rows += [(p.label, *[abs(as_errors - p.accuracy)] * 3, GREY) for p in published]
     figure, axis = panels(height=1.0 + 0.3 * len(rows))
-    for place, (_, accuracy, low, high, colour) in enumerate(rows):
-        reach = [[accuracy - low], [high - accuracy]] if high > low else None
-        axis.barh(place, accuracy, 0.7, xerr=reach, color=colour)
-        axis.text(high + 0.012, place, f"{accuracy:.1%}", va="center")
+    for place, (_, share, low, high, colour) in enumerate(rows):
+        reach = [[share - low], [high - share]] if high > low else None
+        axis.barh(place, share, 0.7, xerr=reach, color=colour)
+        axis.annotate(
+            f"{share:.{1 + as_errors}%}", (high, place), (4, -3), textcoords="offset points"
+        )
     axis.set_yticks(range(len(rows)), [row[0].replace(" (rendered", "\n(rendered") for row in rows])
-    axis.set(xlabel="Whole-number accuracy on the test set", xlim=(0, 1.1))
+    if as_errors:
+        axis.set(xlabel="Test error (shorter is better)", xlim=(0, 1.15 * max(r[3] for r in rows)))
+    else:
+        axis.set(xlabel="Whole-number accuracy on the test set", xlim=(0, 1.1))
     axis.invert_yaxis()
     axis.grid(False, axis="y")
     as_percent(axis.xaxis)

@@ -17,8 +17,15 @@ from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, fingerprint, write_json
 from svhn_utils.models.classifiers import Inputs, small_resnet
 from svhn_utils.reading import classifier
-from svhn_utils.training.fit import STOP_EPOCHS, History, Task, as_network, describe, fit, stream
-from svhn_utils.training.hardware import fastest_precision
+from svhn_utils.training.fit import (
+    STOP_EPOCHS,
+    History,
+    Task,
+    as_network,
+    describe,
+    fit_fast,
+    stream,
+)
 from svhn_utils.training.jitter import Jitter
 from svhn_utils.training.muon import ConvolutionMuon
 from svhn_utils.training.onnx_export import to_onnx
@@ -63,10 +70,11 @@ class Study:
 
 def best(name: str, epochs: int, jitter: Jitter, **shape: Any) -> Study:
     """The small residual network, with the recipe that serves every data set."""
-    network = partial(small_resnet, **shape)
-    study = Study(name, "Small residual network", network, epochs, jitter=jitter, validation=0.05)
-    recipe = {"optimizer": "muon", "rate": 4e-3, "weight_decay": 0.1, "label_smoothing": 0.1}
-    return study.but(name, study.title, cosine=True, steady=True, **recipe)
+    return Study(
+        name, "Small residual network", partial(small_resnet, **shape), epochs,
+        rate=4e-3, optimizer="muon", cosine=True, weight_decay=0.1, label_smoothing=0.1,
+        jitter=jitter, steady=True, validation=0.05,
+    )  # fmt: skip
 
 
 class Trainer:
@@ -85,7 +93,7 @@ class Trainer:
         self.folder = models / f"classifier-{key}"
 
     def train(self) -> History:
-        """Leaves the weights in `model`, which is float32 however they were trained."""
+        """Leaves the trained network in `model`."""
         study = self.study
         phase = Phase("training", study.epochs * study.checks, study.rate)
 
@@ -94,9 +102,7 @@ class Trainer:
             model.name = study.name
             return model
 
-        with fastest_precision():
-            trained, history = fit(build, self.task(), [phase], self.folder, self.seed)
-        self.model.set_weights(trained.get_weights())
+        self.model, history = fit_fast(build, self.task, phase, self.folder, self.seed)
         return [row | {"epoch": row["epoch"] / study.checks} for row in history]
 
     def save(self, folder: Path) -> None:
@@ -115,10 +121,8 @@ class Trainer:
         def generate(seed: int, done: float) -> Iterator[Any]:
             part = round(done * study.epochs * study.checks) % study.checks
             order = np.random.default_rng(seed - part).permutation(total)
-            rng, strength = (
-                np.random.default_rng(seed),
-                1 - (study.steady and done > 1 - GENTLE) / 2,
-            )
+            rng = np.random.default_rng(seed)
+            strength = 0.5 if study.steady and done > 1 - GENTLE else 1
             for step in range(part * steps, (part + 1) * steps):
                 copy, rows = np.divmod(
                     order.take(range(step * size, (step + 1) * size), mode="wrap"), len(fitted)

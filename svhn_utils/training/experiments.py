@@ -97,7 +97,7 @@ def train(run: Run, experiment: Experiment) -> Result:
     )
     model, history = fit(build, task, experiment.phases, folder, run.seed)
     facts = {
-        **run.origin,
+        **run.origin(),
         "train_images": len(training),
         "validation_images": len(validation),
         "left_out": [name for bundle in (*bundles.values(), test) for name in bundle.left_out],

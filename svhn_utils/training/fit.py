@@ -16,7 +16,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from svhn_utils.files import atomic, read_json, write_json
-from svhn_utils.training.hardware import strategy, training_machine
+from svhn_utils.training.hardware import fastest_precision, strategy, training_machine
 from svhn_utils.training.profiles import Phase
 
 CLIP_NORM = 1.0
@@ -62,7 +62,7 @@ def fit(
     A finished folder is loaded, and an unfinished one goes on from its last whole epoch to the
     result that an unbroken run gives. So the caller must name the folder after its settings.
     """
-    if earlier := finished(folder):
+    if earlier := _finished(folder):
         return earlier
 
     checkpoint = folder / "checkpoint.npz"
@@ -113,7 +113,22 @@ def fit(
     return model, progress.history
 
 
-def finished(folder: Path) -> tuple[keras.Model, History] | None:
+def fit_fast(
+    build: Callable[[], keras.Model],
+    task: Callable[[], Task],
+    phase: Phase,
+    folder: Path,
+    seed: int,
+) -> tuple[keras.Model, History]:
+    """As `fit`, in the fastest precision. The model comes back in float32, ready for export."""
+    with fastest_precision():
+        trained, history = _finished(folder) or fit(build, task(), [phase], folder, seed)
+    model = build()
+    model.set_weights(trained.get_weights())
+    return model, history
+
+
+def _finished(folder: Path) -> tuple[keras.Model, History] | None:
     if not (folder / "model.keras").exists():
         return None
     model = keras.saving.load_model(folder / "model.keras", compile=False)

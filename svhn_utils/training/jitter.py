@@ -60,10 +60,8 @@ class Jitter:
     ) -> NDArray[np.float32]:
         """For each picture, the x and y that each of its pixels is taken from."""
         turn, zoom, stretch, shear, *shift = strength * rng.uniform(-1, 1, (6, count))
-        cos, sin = (
-            np.cos(np.radians(self.rotation * turn)),
-            np.sin(np.radians(self.rotation * turn)),
-        )
+        angle = np.radians(self.rotation * turn)
+        cos, sin = np.cos(angle), np.sin(angle)
         stretch, shear = self.distortion * stretch, self.distortion * shear
         linear = np.array([[cos + stretch, shear - sin], [sin, cos - stretch]])
         linear = (linear * (1 + self.scale * zoom)).transpose(2, 0, 1)

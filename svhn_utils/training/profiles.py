@@ -63,7 +63,7 @@ QUICK = replace(
     reader_epochs=5,
     locator_epochs=4,
     v4_steps=300,
-    study_share=0.06,
+    study_share=0.04,
     trains_ablations=False,
 )
 RECORDED = replace(FULL, name="recorded", trains_models=False, trains_ablations=False)

@@ -14,13 +14,15 @@ from svhn_utils.results import Result
 from svhn_utils.run import Run
 from svhn_utils.training.classifier import Study, Trainer, probabilities
 
+FEWEST_POINTS = 4  # on a training curve, however short the run
 Change = Callable[[np.ndarray, Trainer], np.ndarray]
 
 
 def train(run: Run, data: DataSet, study: Study, change: Change | None = None) -> Result:
     """`change` alters the test pictures alone, to show what a mismatch with training costs."""
     epochs = max(round(study.epochs * run.profile.study_share), 1)
-    study = replace(study, epochs=epochs, checks=max(study.checks, 4 // epochs))  # for a curve
+    checks = max(study.checks, FEWEST_POINTS // epochs)
+    study = replace(study, epochs=epochs, checks=checks)
     trainer = Trainer(study, data, run.work / "models", run.seed)
     test = data.test
     if change:
@@ -34,10 +36,7 @@ def train(run: Run, data: DataSet, study: Study, change: Change | None = None) -
     history = pd.DataFrame(trainer.train())
     scores, classes = probabilities(trainer.model, test.images), np.array(data.classes)
     facts: dict[str, Any] = {
-        "data": data.name,
-        "rendered": data.rendered,
-        "source": data.describe(),
-        "profile": run.profile.name,
+        **run.origin(data),
         "seed": trainer.seed,
         "train_images": len(trainer.fitted),
         "validation_images": len(trainer.validation),

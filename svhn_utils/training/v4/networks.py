@@ -14,8 +14,7 @@ from svhn_utils.files import fingerprint
 from svhn_utils.models import v4
 from svhn_utils.reading.stored import Network
 from svhn_utils.run import Run
-from svhn_utils.training.fit import History, Task, as_network, describe, finished, fit, stream
-from svhn_utils.training.hardware import fastest_precision
+from svhn_utils.training.fit import History, Task, as_network, describe, fit_fast, stream
 from svhn_utils.training.muon import ConvolutionMuon
 from svhn_utils.training.profiles import Phase
 from svhn_utils.training.v4 import locator_task, materials, reader_task
@@ -128,9 +127,5 @@ class Workshop:
                 batches, steps, loss, lambda m: judge(as_network(m)), optimizer, steady=True
             )
 
-        with fastest_precision():
-            trained, history = finished(folder) or fit(
-                build, task(), [Phase("training", recipe.epochs, recipe.rate)], folder, seed
-            )
-        model.set_weights(trained.get_weights())
-        return Trained(model, history, folder)
+        phase = Phase("training", recipe.epochs, recipe.rate)
+        return Trained(*fit_fast(build, task, phase, folder, seed), folder)

@@ -139,7 +139,7 @@ def _about(trained: Trained) -> dict[str, Any]:
 
 def _facts(workshop: Workshop, trained: Trained) -> dict[str, Any]:
     return {
-        **workshop.run.origin,
+        **workshop.run.origin(),
         "train_images": len(workshop.photos["train"]),
         "validation_images": len(workshop.photos["validation"]),
         "backgrounds": len(workshop.backgrounds["train"]),
