@@ -12,7 +12,7 @@ import click
 from click import Choice, FloatRange, IntRange, argument
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import atomic, sweep_drafts
+from svhn_utils.files import atomic
 
 PATH = click.Path(path_type=Path, readable=False)  # what cannot be read gets an error of its own
 FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -214,7 +214,6 @@ def _working_in(out: Path) -> Iterator[None]:
     (out / "work").mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(out / "work" / "lock", timeout=0):
-            sweep_drafts(out / "work")
             yield
     except filelock.Timeout:
         raise InputError(f"{out.resolve()}: another run is working here; wait for it") from None

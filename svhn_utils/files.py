@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ def atomic(target: Path) -> Iterator[Path]:
     """Yield a path to make a file or folder at; it replaces `target` only if the block ends."""
     staging = target.parent / f".partial-{uuid.uuid4().hex[:8]}"
     try:
+        _sweep_drafts(target.parent)
         staging.mkdir(parents=True)
         yield (draft := staging / target.name)
         if draft.is_dir() and target.is_dir():
@@ -47,10 +49,11 @@ def atomic(target: Path) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def sweep_drafts(folder: Path) -> None:
-    """Remove what a killed run was writing. A recent draft may be an open notebook's."""
-    for staging in list(folder.rglob(".partial-????????")):
-        with suppress(FileNotFoundError):
+@cache  # once for a folder, or writing many files there would take quadratic time
+def _sweep_drafts(folder: Path) -> None:
+    """Remove what a killed run was writing. A recent draft may be a living one's."""
+    for staging in list(folder.glob(".partial-????????")):
+        with suppress(OSError):
             if staging.stat().st_mtime < time.time() - 3600:
                 shutil.rmtree(staging)
 

@@ -16,18 +16,23 @@ from svhn_utils.models.layers import batch_norm
 from svhn_utils.training import fit as fitting
 from svhn_utils.training.augment import Augmentation
 from svhn_utils.training.fit import fit
+from svhn_utils.training.optimizers import FusedAdamW
 from svhn_utils.training.profiles import Phase
 from svhn_utils.training.six_heads import Examples, predict_heads, predictions, six_head_task
 
 
-@pytest.fixture(scope="module")
-def bundle():
+def spelt_out():
     """Pictures that spell their label out: row h is lit in the column of head h's class."""
     rng = np.random.default_rng(0)
     numbers = ["".join(map(str, rng.integers(10, size=1 + n % 5))) for n in range(400)]
     encoded = np.array([labels.encode(number) for number in numbers], np.uint8)
     images = np.repeat(255 * np.eye(11, dtype=np.uint8)[encoded][..., None], 3, axis=-1)
     return Bundle(images, encoded, [f"{n}.png" for n in range(400)], [], "")
+
+
+@pytest.fixture(scope="module")
+def bundle():
+    return spelt_out()
 
 
 @pytest.fixture(scope="module")
@@ -125,6 +130,17 @@ def test_fused_batch_norm_agrees_with_keras():
         )
 
 
+def test_fused_adamw_agrees_with_keras():
+    ends = []
+    for kind in (FusedAdamW, keras.optimizers.AdamW):
+        weight, optimizer = keras.Variable([1.0, -2.0, 3.0]), kind(0.1, 0.05, clipnorm=1.0)
+        for _ in range(5):
+            optimizer.apply([weight**3], [weight])
+        ends.append(weight.numpy())
+    assert ends[0] == pytest.approx(ends[1], rel=1e-5)
+    assert ends[0][2] < 2.6
+
+
 def test_augmentation_is_seeded_and_nothing_at_zero_strength():
     pixels = tf.constant(np.random.default_rng(0).integers(256, size=(16, 16, 3), dtype=np.uint8))
     first, again, other = (Augmentation()(pixels, tf.constant([0, n])) for n in (1, 1, 2))
@@ -149,9 +165,13 @@ def test_two_devices_share_the_training(tmp_path):
         folder = pathlib.Path(sys.argv[1])
         data = class_folders.load(write_class_folders(folder / "a", "xy", 10), Preparation(16))
         right = own_classifier.train_classifier(data, folder / "model", 2, 0)
-        print(hardware.strategy().num_replicas_in_sync, right.mean())
+        from tests import test_fit as t
+        examples = t.Examples.of([t.spelt_out()], [[True] * 400])
+        task = t.six_head_task(examples, examples, 32, None, 0)
+        _, history = t.fit(t.build, task, [t.Phase("all", 8, 0.05)], folder / "heads", 0)
+        print(hardware.strategy().num_replicas_in_sync, right.mean(), history[-1]["val_accuracy"])
     """
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     command = [sys.executable, "-c", code, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, cwd=PROJECT, env=environment)
-    assert done.stdout.split() == ["2", "1.0"], done.stderr
+    assert done.stdout.split() == ["2", "1.0", "1.0"], done.stderr

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from svhn_utils.errors import InputError
 from svhn_utils.reading import locate, strips
 from svhn_utils.run import open_run
-from svhn_utils.training.muon import ConvolutionMuon
+from svhn_utils.training.optimizers import ConvolutionMuon
 from svhn_utils.training.v4 import locator_task, materials, synthesis
 from svhn_utils.training.v4.export import export
 from svhn_utils.training.v4.materials import Tile

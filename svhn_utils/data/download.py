@@ -43,10 +43,12 @@ class OfflineError(InputError):
 def fetch(site: str, name: str, checksum: str) -> Path:
     pooch.get_logger().setLevel("WARNING")
     url = f"{(os.environ.get('SVHN_MIRROR') or site).rstrip('/')}/{name}"
+    if (file := cache_folder() / "downloads" / name).exists():
+        return file
     try:
-        return Path(
-            pooch.retrieve(url, checksum, name, cache_folder() / "downloads", progressbar=True)
-        )
+        with atomic(file) as draft:  # or a kill would leave pooch's own draft there for good
+            pooch.retrieve(url, checksum, name, draft.parent, progressbar=True)
+        return file
     except (requests.ConnectionError, requests.Timeout) as error:
         raise OfflineError(f"{url} cannot be reached") from error
     except (requests.RequestException, ValueError) as error:

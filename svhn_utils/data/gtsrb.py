@@ -49,7 +49,7 @@ def _one(folder: Path, name: str) -> Path:
 def _labelled(sheet: Path, folder: Path) -> list[tuple[Path, int]]:
     labels, rows = {str(label): label for label in range(len(CLASSES))}, []
     for line, row in read_rows(sheet, "filename", "classid"):
-        if row["classid"] not in labels:
+        if (label := labels.get(row["classid"].removesuffix(".0"))) is None:
             raise InputError(f"{sheet}: line {line}: ClassId {row['classid']!r} is not 0 to 42")
-        rows.append((folder / row["filename"], labels[row["classid"]]))
+        rows.append((folder / row["filename"], label))
     return rows

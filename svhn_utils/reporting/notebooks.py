@@ -59,6 +59,7 @@ def execute(notebook: Path, run: Run, photos: bool = True) -> None:
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
+        print(file=sys.stderr)  # a progress bar may have been cut off
         plain = error.ename in ("InputError", "OSError", "PermissionError")
         raise InputError(f"{notebook.name} stopped: {error.evalue if plain else error}") from error
     except DeadKernelError as error:

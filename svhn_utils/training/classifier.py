@@ -27,7 +27,7 @@ from svhn_utils.training.fit import (
     stream,
 )
 from svhn_utils.training.jitter import Jitter
-from svhn_utils.training.muon import ConvolutionMuon
+from svhn_utils.training.optimizers import ConvolutionMuon
 from svhn_utils.training.onnx_export import to_onnx
 from svhn_utils.training.profiles import Phase
 

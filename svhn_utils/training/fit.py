@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from svhn_utils.files import atomic, read_json, write_json
 from svhn_utils.training.hardware import fastest_precision, strategy, training_machine
+from svhn_utils.training.optimizers import FusedAdamW
 from svhn_utils.training.profiles import Phase
 
 CLIP_NORM = 1.0
@@ -37,7 +38,7 @@ class Task:
     steps: int  # batches in an epoch
     loss: Any
     validate: Callable[[keras.Model], dict[str, float]]  # "val_accuracy" picks the best epoch
-    optimizer: Callable[..., keras.Optimizer] = keras.optimizers.AdamW
+    optimizer: Callable[..., keras.Optimizer] = FusedAdamW
     weight_decay: float = WEIGHT_DECAY
     cosine: bool = True  # or a constant rate, as some course baselines have
     patience: int = STOP_EPOCHS
@@ -170,6 +171,9 @@ def _compile(model: keras.Model, task: Task, phase: Phase) -> keras.Optimizer:
     optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     model.compile(optimizer, task.loss, jit_compile=False)
     optimizer.build(model.trainable_variables)
+    if isinstance(task.loss, dict):  # or Keras makes its meters while tracing, and so traces twice
+        blank = {head: tf.zeros((1, *output.shape[1:])) for head, output in model.output.items()}
+        strategy().run(lambda: model.compute_loss(y=blank, y_pred=blank))
     return optimizer
 
 

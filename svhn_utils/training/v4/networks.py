@@ -15,7 +15,7 @@ from svhn_utils.models import v4
 from svhn_utils.reading.stored import Network
 from svhn_utils.run import Run
 from svhn_utils.training.fit import History, Task, as_network, describe, fit_fast, stream
-from svhn_utils.training.muon import ConvolutionMuon
+from svhn_utils.training.optimizers import ConvolutionMuon
 from svhn_utils.training.profiles import Phase
 from svhn_utils.training.v4 import locator_task, materials, reader_task
 from svhn_utils.training.v4.materials import Materials, Tile
