@@ -41,9 +41,11 @@ lab: $(SETUP) ## JupyterLab: [DATA=dir] [PROFILE=...]
 data: $(SETUP) ## Download SVHN, MNIST and GTSRB
 	@$(RUN) svhn_utils download
 
-bench: $(SETUP) work/peers/installed ## V4 beside RapidOCR and Tesseract; preprocessing: [DATA=dir]
+bench: $(SETUP) work/peers/installed ## Speed and memory, beside RapidOCR and Tesseract: [DATA=dir]
 	$(RUN) benchmarks.reading "$$SVHN_DATA" work/peers/bin/python
 	$(RUN) benchmarks.preprocessing "$$SVHN_DATA"
+	$(RUN) benchmarks.training "$$SVHN_DATA"
+	$(RUN) benchmarks.commands "$$SVHN_DATA"
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || "$(PYTHON)" -m venv .venv

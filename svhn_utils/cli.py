@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -226,5 +227,7 @@ def main() -> None:
         app(prog_name="svhn")
     except (InputError, OSError) as error:
         sys.exit(f"svhn: {error}")
+    except BrokenExecutor:
+        sys.exit("svhn: a worker process was killed, perhaps for want of memory")
     except ModuleNotFoundError as error:
         sys.exit(f"svhn: this command needs {error.name}; install with `pip install '.[report]'`")

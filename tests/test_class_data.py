@@ -152,3 +152,22 @@ def test_a_faulty_class_folder_is_named(tmp_path, damage, message):
     damage(samples.write_class_folders(tmp_path, ["cat", "dog"], 5))
     with pytest.raises(InputError, match=message):
         class_folders.load(tmp_path, Preparation())
+
+
+def test_ink_placed_by_its_moments_is_centred_whatever_its_size_and_place():
+    def placed(size, left):
+        page = np.full((400, 400), 255, np.uint8)
+        page[9 : 9 + size, left : left + size] = 0
+        page[9 + size // 2, left : left + 2 * size] = 120  # one long, thin stroke
+        return 255 - Preparation(36, True, 2, by_moments=True)(page)[..., 0].astype(float)
+
+    small, large = placed(30, 5), placed(150, 80)
+    assert np.average(np.arange(40), weights=small.sum(axis=0)) == pytest.approx(19.5, abs=0.5)
+    assert np.corrcoef(small.ravel(), large.ravel())[0, 1] > 0.85
+    blank = Preparation(36, True, 2, by_moments=True)(np.full((9, 9), 255, np.uint8))
+    assert (blank == 255).all()
+
+
+def test_trimming_takes_the_border_off():
+    framed = np.pad(np.full((30, 60), 200, np.uint8), ((10, 10), (20, 20)))
+    assert (Preparation(8, trim=0.2)(framed) == 200).all()

@@ -1,5 +1,6 @@
 """Training a classifier, saving it and using it."""
 
+import shutil
 import subprocess
 import sys
 
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 
 from svhn_utils.data import class_folders
+from svhn_utils.files import write_json
 from svhn_utils.models import classifiers
 from svhn_utils.preparation import Preparation
+from svhn_utils.reading.classifier import Classifier
 from svhn_utils.training.classifier import Study, Trainer
 from svhn_utils.training.jitter import Jitter
 from tests.samples import svhn, write_class_folders
@@ -63,3 +66,12 @@ def test_jitter_moves_a_picture_no_further_than_it_says():
     moved = Jitter(shift=0.125)(dots, np.random.default_rng(0))
     rows = moved.sum(axis=(2, 3)).argmax(axis=1)
     assert (rows.min(), rows.max()) == (12, 20)
+
+
+def test_a_classifier_saved_before_trimming_existed_still_opens(pictures, model, tmp_path):
+    shutil.copy(model / "classifier.onnx", tmp_path)
+    preparation = {"size": 16, "grey": False, "margin": 0, "clahe": False, "light_ink": False}
+    config = {"format": 1, "classes": ["B0C1", "B3E8"], "preparation": preparation}
+    write_json(tmp_path / "classifier.json", config)
+    picture = pictures / "B3E8/1.png"
+    assert Classifier(tmp_path).top(picture) == Classifier(model).top(picture)

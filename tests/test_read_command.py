@@ -6,6 +6,8 @@ from PIL import Image
 
 from svhn_utils.data.labels_csv import read_labels
 from svhn_utils.errors import InputError
+from svhn_utils.parallel import FORK_FROM
+from svhn_utils.reading.reader import Reader
 from tests.samples import sign, svhn
 
 
@@ -95,3 +97,14 @@ def test_bad_labels_name_the_cause(tmp_path, text, cause):
     (tmp_path / "labels.csv").write_text(text)
     with pytest.raises(InputError, match=f"labels.csv.*{cause}"):
         read_labels(tmp_path / "labels.csv")
+
+
+def test_a_long_folder_reads_as_its_photos_do_alone(tmp_path):
+    for number in range(FORK_FROM):
+        sign(str(number), 24, (80, 40))[0].save(tmp_path / f"{number}.png")
+    (tmp_path / "7.png").write_bytes(b"")
+    done = svhn("read", tmp_path, "--format", "jsonl")
+    alone = [Reader().attempt(tmp_path / f"{n}.png").to_dict() for n in (0, 7, 150, FORK_FROM - 1)]
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [lines[n] for n in (0, 7, 150, -1)] == alone
+    assert (len(lines), lines[150]["number"], done.returncode) == (FORK_FROM, "150", 1)

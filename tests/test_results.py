@@ -1,11 +1,15 @@
+import shutil
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 from svhn_utils.data import labels
 from svhn_utils.errors import InputError
+from svhn_utils.files import write_json
 from svhn_utils.reporting import analysis, wording
 from svhn_utils.reporting.build import make_record
-from svhn_utils.results import Result, load_result, result_names
+from svhn_utils.results import Result, load_result, result_names, write_results_table
 from svhn_utils.run import RECORD, open_run
 
 FACTS = {"data": "SVHN", "rendered": False, "profile": "full", "start": "scratch"}
@@ -68,3 +72,15 @@ def test_the_recorded_table_follows_from_the_recorded_predictions():
         recorded = load_result(RECORD, name)
         assert row.accuracy == pytest.approx(recorded.accuracy, abs=1e-6)
         assert (recorded.facts["profile"], recorded.facts["rendered"]) == ("full", False)
+
+
+def test_the_recorded_profile_follows_a_renewed_record(rendered, tmp_path):
+    data = shutil.copytree(rendered, tmp_path / "d", ignore=shutil.ignore_patterns("rendered.json"))
+    record = tmp_path / "record"
+    write_json(record / "run.json", {"profile": "full"})
+    for name in ("v1", "v2"):
+        result = replace(load_result(RECORD, name), name="v1")
+        result.save(record)
+        write_results_table(record)
+        run = open_run("recorded", data, tmp_path, record=record)
+        assert run.result("v1").accuracy == result.accuracy

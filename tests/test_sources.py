@@ -1,4 +1,6 @@
 import hashlib
+import json
+import os
 import shutil
 import tarfile
 import threading
@@ -83,3 +85,28 @@ def test_rendering_is_seeded_and_holds_fonts_out(tmp_path):
         rendered.render_data_set(tmp_path / name, 3, 3)
     assert len({(tmp_path / name / "svhn/test/3.png").read_bytes() for name in "ab"}) == 1
     assert not set(bundled_fonts(True)) & set(bundled_fonts(False))
+
+
+def test_a_killed_download_is_not_trusted_and_its_draft_is_swept(mirror, tmp_path):
+    draft = tmp_path / "cache/downloads/.partial-0123abcd"
+    draft.mkdir(parents=True)
+    (draft / "train.tar.gz").write_bytes((mirror / "train.tar.gz").read_bytes()[:99])
+    os.utime(draft, (0, 0))
+    assert open_source(None).splits["train"][0].number == "19"
+    assert not list(draft.parent.iterdir())
+
+
+def test_a_course_copy_zipped_on_a_mac_reads_as_a_clean_one(tmp_path):
+    for split in ("train", "test"):
+        records = write_split(tmp_path / "SVHN" / split, {"1.png": row("10")})
+        records[0]["boxes"][0]["label"], records[0]["boxes"][1]["label"] = 1.0, 0
+        (tmp_path / "SVHN" / split / "digitStruct.json").write_text(
+            json.dumps(records), "utf-8-sig"
+        )
+        for folder in (tmp_path / "__MACOSX/SVHN" / split, tmp_path / "SVHN" / split):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "._digitStruct.json").write_bytes(b"\0\5\26\7")
+    for data in (tmp_path, tmp_path / "SVHN"):
+        assert [p.number for photos in open_source(data).splits.values() for p in photos] == [
+            "10"
+        ] * 2

@@ -25,6 +25,7 @@ def bundled_fonts(held_out: bool) -> list[Path]:
     return [Path(matplotlib.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf" for name in names]
 
 
+@cache
 def installed_fonts() -> dict[str, list[Path]]:
     """This machine's fonts that have plain digits and letters, and matplotlib's, by family."""
     families: dict[str, list[Path]] = {}

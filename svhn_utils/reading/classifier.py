@@ -53,7 +53,7 @@ def classify_paths(classifier: Classifier, paths: list[Path], top: int | None) -
     files, failed = list(find_pictures(paths)), False
     if not files:
         raise InputError(f"no pictures in {', '.join(map(str, paths))}")
-    for outcome in in_parallel(line, files):
+    for outcome in in_parallel(line, files, may_fork=True):
         if isinstance(outcome, InputError):
             print(f"svhn: {outcome}", file=sys.stderr)
             failed = True

@@ -35,12 +35,12 @@ def read_paths(reader: Reader, paths: list[Path], style: str, annotate: Path | N
                 save(reading)
         except OSError as error:
             return replace(reading, error=f"{file}: its annotation was not saved ({error})")
-        return reading
+        return replace(reading, candidate=None)  # what is not printed need not travel
 
     write, failed = _writer(style, files), False
     # On a terminal the lines themselves show the progress, and a bar would cut into them.
     for reading in tqdm(
-        in_parallel(work, files),
+        in_parallel(work, files, may_fork=True),
         total=len(files),
         unit=" photos",
         delay=1,

@@ -77,7 +77,9 @@ def comparison(
         )
         for r in results
     ]
-    rows += [(p.label, *[abs(as_errors - p.accuracy)] * 3, GREY) for p in published]
+    for other in published:
+        share = 1 - other.accuracy if as_errors else other.accuracy
+        rows.append((other.label, share, share, share, GREY))
     figure, axis = panels(height=1.0 + 0.3 * len(rows))
     for place, (_, share, low, high, colour) in enumerate(rows):
         reach = [[share - low], [high - share]] if high > low else None

@@ -9,7 +9,6 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
 
 from svhn_utils.data.classified import DataSet, Pictures
@@ -27,8 +26,8 @@ from svhn_utils.training.fit import (
     stream,
 )
 from svhn_utils.training.jitter import Jitter
-from svhn_utils.training.optimizers import ConvolutionMuon
 from svhn_utils.training.onnx_export import to_onnx
+from svhn_utils.training.optimizers import ConvolutionMuon
 from svhn_utils.training.profiles import Phase
 
 OPTIMIZERS: dict[str, Any] = {
@@ -132,12 +131,9 @@ class Trainer:
                     images[copy == 0] = fitted.images[rows[copy == 0]]
                 yield images, classes[fitted.labels[rows]]
 
-        signature = (
-            tf.TensorSpec((size, *fitted.images.shape[1:])),
-            tf.TensorSpec((size, len(classes))),
-        )
+        shapes = (size, *fitted.images.shape[1:]), (size, len(classes))
         return Task(
-            lambda seed, done: stream(lambda: generate(seed, done), signature, steps),
+            stream(generate, shapes, steps),
             steps,
             keras.losses.CategoricalCrossentropy(label_smoothing=study.label_smoothing),
             partial(_validate, pictures=self.validation),

@@ -27,14 +27,16 @@ PLATEAU_EPOCHS = 3  # without a better validation score, after which the rate is
 STOP_EPOCHS = 6  # without one, after which the phase ends
 
 History = list[dict[str, Any]]
+# One epoch of (inputs, targets), from a seed and the share of the phase that is done.
+Batches = Callable[[int, float], tf.data.Dataset]
+Generate = Callable[[int, float], Iterator[Any]]
 
 
 @dataclass(frozen=True)
 class Task:
     """What a model learns from, and how it is judged."""
 
-    # One epoch of (inputs, targets), from a seed and the share of the phase that is done.
-    batches: Callable[[int, float], tf.data.Dataset]
+    batches: Batches
     steps: int  # batches in an epoch
     loss: Any
     validate: Callable[[keras.Model], dict[str, float]]  # "val_accuracy" picks the best epoch
@@ -151,10 +153,16 @@ def as_network(model: keras.Model) -> Callable[[Any], Any]:
     return lambda inputs: tf.nest.map_structure(np.asarray, run(np.asarray(inputs, np.float32)))
 
 
-def stream(batches: Callable[[], Iterator[Any]], signature: Any, steps: int) -> tf.data.Dataset:
-    """The first `steps` batches of a Python generator, made while the network works."""
-    made = tf.data.Dataset.from_generator(batches, output_signature=signature).take(steps)
-    return made.apply(tf.data.experimental.assert_cardinality(steps)).prefetch(8)
+def stream(generate: Generate, shapes: Any, steps: int) -> Batches:
+    """Epochs of the first `steps` batches of a Python generator, made while the network works."""
+
+    def batches(seed: int, done: float) -> tf.data.Dataset:
+        made = tf.data.Dataset.from_generator(
+            lambda: generate(seed, done), output_signature=tuple(map(tf.TensorSpec, shapes))
+        )
+        return made.take(steps).apply(tf.data.experimental.assert_cardinality(steps)).prefetch(8)
+
+    return batches
 
 
 def learning_rate(phase: Phase, done: float, history: History) -> float:

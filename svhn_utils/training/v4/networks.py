@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from svhn_utils.errors import InputError
 from svhn_utils.files import fingerprint
 from svhn_utils.models import v4
+from svhn_utils.reading import strips
 from svhn_utils.reading.stored import Network
 from svhn_utils.run import Run
-from svhn_utils.training.fit import History, Task, as_network, describe, fit_fast, stream
+from svhn_utils.training.fit import Generate, History, Task, as_network, describe, fit_fast, stream
 from svhn_utils.training.optimizers import ConvolutionMuon
 from svhn_utils.training.profiles import Phase
 from svhn_utils.training.v4 import locator_task, materials, reader_task
-from svhn_utils.training.v4.materials import Materials, Tile
+from svhn_utils.training.v4.materials import Materials
 from svhn_utils.training.v4.reader_task import Mix
 
 
@@ -52,14 +52,14 @@ class Workshop:
 
     @cached_property
     def training(self) -> Materials:
-        return materials.gather(
-            self.photos["train"], self.backgrounds["train"], self.fonts["train"]
-        )
+        return self._gather("train")
 
     @cached_property
     def validation(self) -> Materials:
-        parts = (self.photos, self.backgrounds, self.fonts)
-        return materials.gather(*(part["validation"] for part in parts))  # type: ignore[arg-type]
+        return self._gather("validation")
+
+    def _gather(self, split: str) -> Materials:
+        return materials.gather(self.photos[split], self.backgrounds[split], self.fonts[split])
 
     @cached_property
     def digest(self) -> str:
@@ -77,55 +77,51 @@ class Workshop:
         return task.judge(self.validation, 2 + self.run.profile.v4_steps // 25)
 
     def locator(self, recipe: Recipe) -> Trained:
-        def data() -> Callable[[int, float], Iterator[Any]]:
-            return lambda seed, done: locator_task.batches(self.training, seed)
-
-        return self._train(v4.locator, recipe, data, locator_task.locator_loss, None)
+        return self._train(v4.locator, self.finding, recipe)
 
     def reader(self, recipe: Recipe, locator: Trained | None = None) -> Trained:
-        """With a locator, the reader also learns to turn down the boxes that it falls for."""
+        task = partial(self.spelling, locator=locator)
+        return self._train(v4.reader, task, recipe, after=locator and locator.folder.name)
 
-        def data() -> Callable[[int, float], Iterator[Any]]:
-            mistakes: tuple[Tile, ...] = ()
-            if locator:
-                mistakes = locator_task.mine(as_network(locator.model), self.training)
-
-            def batches(seed: int, done: float) -> Iterator[Any]:
-                # Steep views wait a fifth of the schedule, so that the start is quick.
-                stock = self.training.but(mistakes=mistakes, steep=0.3 * (done >= 0.2))
-                wear = 1 if done < 1 - recipe.gentle else 0.4
-                return reader_task.batches(stock, recipe.mix, seed, wear)
-
-            return batches
-
-        return self._train(
-            v4.reader, recipe, data, reader_task.ctc_loss, locator and locator.folder.name
+    def finding(self, recipe: Recipe) -> Task:
+        return self._task(
+            "locator",
+            lambda seed, done: locator_task.batches(self.training, seed),
+            ((None, None, None, 3), (None, None, None, 6)),
+            locator_task.locator_loss,
+            recipe,
         )
+
+    def spelling(self, recipe: Recipe, locator: Trained | None = None) -> Task:
+        """With a locator, the reader also learns to turn down the boxes that it falls for."""
+        mistakes = locator_task.mine(as_network(locator.model), self.training) if locator else ()
+
+        def generate(seed: int, done: float) -> Iterator[Any]:
+            # Steep views wait a fifth of the schedule, so that the start is quick.
+            stock = self.training.but(mistakes=mistakes, steep=0.3 * (done >= 0.2))
+            wear = 1 if done < 1 - recipe.gentle else 0.4
+            return reader_task.batches(stock, recipe.mix, seed, wear)
+
+        shapes = (None, strips.HEIGHT, None, 3), (None, None)
+        return self._task("reader", generate, shapes, reader_task.ctc_loss, recipe)
+
+    def _task(
+        self, network: str, generate: Generate, shapes: Any, loss: Any, recipe: Recipe
+    ) -> Task:
+        steps, judge = self.run.profile.v4_steps, self.judge(network)
+        optimizer = ConvolutionMuon if recipe.muon else keras.optimizers.AdamW
+        batches = stream(generate, shapes, steps)
+        return Task(batches, steps, loss, lambda m: judge(as_network(m)), optimizer, steady=True)
 
     def _train(
         self,
         build: Callable[[], keras.Model],
+        task: Callable[[Recipe], Task],
         recipe: Recipe,
-        data: Callable[[], Any],
-        loss: Any,
-        after: Any,
+        after: Any = None,
     ) -> Trained:
         model, steps, seed = build(), self.run.profile.v4_steps, self.run.seed
         key = fingerprint(asdict(recipe), steps, describe(model), self.digest, after, seed)
         folder = self.run.work / "models" / f"v4-{model.name}-{key}"
-
-        def task() -> Task:
-            generate, judge = data(), self.judge(model.name)
-            targets = (None, None) if model.name == "reader" else (None, None, None, 6)
-            signature = (tf.TensorSpec(model.input_shape), tf.TensorSpec(targets))
-
-            def batches(seed: int, done: float) -> tf.data.Dataset:
-                return stream(lambda: generate(seed, done), signature, steps)
-
-            optimizer = ConvolutionMuon if recipe.muon else keras.optimizers.AdamW
-            return Task(
-                batches, steps, loss, lambda m: judge(as_network(m)), optimizer, steady=True
-            )
-
         phase = Phase("training", recipe.epochs, recipe.rate)
-        return Trained(*fit_fast(build, task, phase, folder, seed), folder)
+        return Trained(*fit_fast(build, partial(task, recipe), phase, folder, seed), folder)
