@@ -53,9 +53,8 @@ def accuracy_by_coverage(
     """For each threshold, surest first: the share that is answered, and the accuracy on it."""
     _, which, counts = np.unique(-np.asarray(confidence), return_inverse=True, return_counts=True)
     answered = counts.cumsum()
-    return answered / answered[-1], np.bincount(
-        which, np.asarray(correct, float)
-    ).cumsum() / answered
+    right = np.bincount(which, np.asarray(correct, float)).cumsum()
+    return answered / answered[-1], right / answered
 
 
 def coverage(confidence: ArrayLike, correct: ArrayLike, accuracy: float = 0.98) -> float:

@@ -84,3 +84,11 @@ def test_the_recorded_profile_follows_a_renewed_record(rendered, tmp_path):
         write_results_table(record)
         run = open_run("recorded", data, tmp_path, record=record)
         assert run.result("v1").accuracy == result.accuracy
+
+
+def test_a_figure_names_every_seed_and_training_size_behind_it():
+    results = [load_result(RECORD, name) for name in ("ablation-digits-all-1", "digits-best")]
+    sizes = " or ".join(f"{result.facts['train_images']:,}" for result in results)
+    (line,) = provenance(results)
+    assert "seed 0 or 1)" in line
+    assert f"; {sizes} fitted" in line

@@ -68,7 +68,7 @@
   V3 follows a course project, the "course baseline". V1 and V2 are our reconstructions of its
   first attempts.
 ]
-#slide[Data: short numbers, uneven digits][#over(picture("balance"), finding("shift"))]
+#slide[Data: short numbers, uneven digits][#over(picture("balance"), finding("balance"))]
 #slide[Training V3 in three phases][
   #grid(
     columns: (auto, 1fr), gutter: 1.2cm, figures("v3_phases"),
@@ -89,10 +89,10 @@
 ]
 #slide[Challenges: where it still fails][#over(picture("accuracy_by_group"), finding("hard_cases"))]
 #slide[Lessons][#findings("largest_effect", "flattery", "error_kinds", "calibration")]
-#slide[Appendix: V4 against training time][#over(picture("v4_time"), finding("v4_mattered"))]
+#slide[Appendix: V4 against training time][#over(picture("v4_time"), findings("v4_time", "v4_mattered"))]
 #slide[Appendix: V4 knows when it is unsure][#over(picture("v4_coverage"), finding("v4_crop"))]
 #slide[Appendix: the results table][#text(size: 14pt, figures("results"))]
-#slide[Appendix: kinds of error][#picture("errors")]
+#slide[Appendix: kinds of error][#over(picture("errors"), finding("error_kinds"))]
 #for (name, title) in (
   digits: "cropped digits", mnist: "MNIST", gtsrb: "traffic signs", hanzi: "Chinese characters",
 ) {

@@ -45,6 +45,7 @@
   #run.title · profile #run.profile #h(1fr) #counter(page).display()
 ])
 #show outline.entry.where(level: 1): strong
-#outline(depth: 2)
+#heading(outlined: false)[Contents]
+#columns(2, text(size: 10pt, outline(title: none, depth: 2)))
 #set heading(numbering: "1.1")
 #include "chapters.typ"

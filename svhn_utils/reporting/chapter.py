@@ -63,9 +63,9 @@ class Chapter:
         rows = []
         if self.data:
             train = self.data.train
-            firsts = [np.median(np.flatnonzero(train.labels == n)) for n in np.unique(train.labels)]
-            picks = np.linspace(0, len(firsts) - 1, min(len(firsts), 20)).astype(int)
-            chosen = train[np.array(firsts, int)[picks]]
+            members = [np.flatnonzero(train.labels == n) for n in np.unique(train.labels)]
+            picks = np.linspace(0, len(members) - 1, min(len(members), 20)).astype(int)
+            chosen = train[[members[n][len(members[n]) // 2] for n in picks]]
             classes = [self.data.classes[label] for label in chosen.labels]
             rows = [(p, names.get(c, c)) for p, c in zip(chosen.images, classes, strict=True)]
         self._gallery(rows, "samples", "Training pictures, as the networks get them.", result)
@@ -138,7 +138,7 @@ class Chapter:
 
     def _gallery(self, rows: list[tuple[Pixels, str]], name: str, caption: str, of: Result) -> None:
         pictures, titles = [row[0] for row in rows], [row[1] for row in rows]
-        columns = 10 if max(map(len, titles), default=0) < 9 else 5
+        columns = 10 if max(map(len, titles), default=0) < 9 else 4
         if rows or not self.page.photos:
             self.page.gallery(
                 lambda: explore.gallery(pictures, titles, columns, side=0.68),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from svhn_utils.metrics import accuracy_interval, paired_gap
 from svhn_utils.results import Result
@@ -53,18 +54,22 @@ def gap(first: Result, second: Result) -> str:
 
 
 def provenance(results: Iterable[Result]) -> list[str]:
-    """Data, training-set size and hardware, once for each way that the results were made."""
-    seeds: dict[str, set[int]] = {}
+    """Data, training-set size and hardware, once for each run and data set."""
+    groups: dict[tuple[str, str, str, str], list[dict[str, Any]]] = {}
     for result in results:
         facts = result.facts
         origin = "From the record" if result.recorded else "This run"
         start = "; backbone from RANDOM weights" if facts["start"] == "random backbone" else ""
-        line = (
-            f"{origin} ({facts['profile']}, seed SEEDS). {facts['source']}; "
-            f"{facts['train_images']:,} fitted{start}. {facts['hardware']}."
-        )
-        seeds.setdefault(line, set()).add(facts["seed"])
-    return [line.replace("SEEDS", ", ".join(map(str, sorted(s))), 1) for line, s in seeds.items()]
+        groups.setdefault((origin, facts["profile"], facts["source"], start), []).append(facts)
+
+    def each(group: list[dict[str, Any]], key: str, form: str = "") -> str:
+        return " or ".join(format(value, form) for value in sorted({facts[key] for facts in group}))
+
+    return [
+        f"{origin} ({profile}, seed {each(group, 'seed')}). {source}; "
+        f"{each(group, 'train_images', ',')} fitted{start}. {each(group, 'hardware')}."
+        for (origin, profile, source, start), group in groups.items()
+    ]
 
 
 def as_text(value: object) -> str:
