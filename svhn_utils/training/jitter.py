@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from svhn_utils.images import Pixels
 
+TALLEST = 32_000  # rows that OpenCV will remap at once
+
 
 @dataclass(frozen=True)
 class Jitter:
@@ -29,10 +31,7 @@ class Jitter:
         count, side, _, channels = images.shape
         changed = images.astype(np.float32)
         if self.rotation or self.shift or self.scale or self.distortion or self.elastic:
-            places = self._places(count, side, rng, strength)
-            for image, (x, y) in zip(changed, places, strict=True):
-                moved = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-                image[:] = moved.reshape(image.shape)
+            _move(changed, self._places(count, side, rng, strength))
 
         def some(chance: float) -> NDArray[np.intp]:
             return np.flatnonzero(rng.random(count) < chance)
@@ -72,4 +71,20 @@ class Jitter:
         knots += centre + self.shift * side * np.transpose(shift)[..., None, None]
         knots += self.elastic * side * strength * rng.uniform(-1, 1, knots.shape)
         spread = np.array([np.interp(np.arange(side), across + centre, row) for row in np.eye(5)])
-        return np.ascontiguousarray(spread.T @ knots @ spread, np.float32)
+        spread = spread.astype(np.float32)
+        return np.asarray(spread.T @ (knots.astype(np.float32) @ spread))
+
+
+def _move(images: NDArray[np.float32], places: NDArray[np.float32]) -> None:
+    """Stacked as one tall picture, because each call of OpenCV must wait for Python's lock."""
+    count, side, _, channels = images.shape
+    most = TALLEST // side
+    x, y = places.clip(0, side - 1, out=places).swapaxes(0, 1)
+    y += (np.arange(count, dtype=np.float32) % most * side)[:, None, None]
+    for start in range(0, count, most):
+        part = slice(start, start + most)
+        tall = images[part].reshape(-1, side, channels)
+        moved = cv2.remap(
+            tall, x[part].reshape(-1, side), y[part].reshape(-1, side), cv2.INTER_LINEAR
+        )
+        images[part] = moved.reshape(images[part].shape)
