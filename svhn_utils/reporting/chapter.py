@@ -1,6 +1,7 @@
 """What every companion study does and shows, so that its notebook is only the essay."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -41,9 +42,11 @@ class Chapter:
                 "the recorded run, and no pictures."
             )
 
-    def reload(self, load: Callable[[], DataSet]) -> None:
-        """Go on with the same pictures, prepared another way."""
-        self.data = self.data and load()
+    def on(self, load: Callable[[], DataSet]) -> "Chapter":
+        """The same chapter, with its pictures prepared another way."""
+        other = copy(self)
+        other.data = self.data and load()
+        return other
 
     def train(self, study: Study) -> Result:
         if self.data and self.run.profile.trains_models:

@@ -51,7 +51,9 @@ def curves(results: Sequence[Result]) -> Figure:
     loss.set(xlabel="Epoch", ylabel="Training loss", yscale="log")
     error.set(xlabel="Epoch", ylabel="Validation error", yscale="log")
     for axis, form in ((loss, "{:g}".format), (error, lambda share: f"{100 * share:g}%")):
-        axis.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        low, high = axis.get_ylim()
+        ticks = (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 7)
+        axis.yaxis.set_major_locator(LogLocator(subs=ticks))
         axis.yaxis.set_major_formatter(FuncFormatter(lambda value, _, form=form: form(value)))
         axis.yaxis.set_minor_formatter(NullFormatter())
     figure.legend(loc="outside upper center", ncols=2)
