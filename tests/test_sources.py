@@ -110,3 +110,12 @@ def test_a_course_copy_zipped_on_a_mac_reads_as_a_clean_one(tmp_path):
         assert [p.number for photos in open_source(data).splits.values() for p in photos] == [
             "10"
         ] * 2
+
+
+def test_a_cached_archive_is_used_only_while_it_is_whole(mirror):
+    arguments = download.SVHN_SITE, "train.tar.gz", download.SVHN_CHECKSUMS["train"]
+    whole = (mirror / "train.tar.gz").read_bytes()
+    download.fetch(*arguments).write_bytes(whole[:99])
+    assert download.fetch(*arguments).read_bytes() == whole
+    (mirror / "train.tar.gz").unlink()
+    assert download.fetch(*arguments).read_bytes() == whole

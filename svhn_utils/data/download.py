@@ -43,7 +43,8 @@ class OfflineError(InputError):
 def fetch(site: str, name: str, checksum: str) -> Path:
     pooch.get_logger().setLevel("WARNING")
     url = f"{(os.environ.get('SVHN_MIRROR') or site).rstrip('/')}/{name}"
-    if (file := cache_folder() / "downloads" / name).exists():
+    file, (algorithm, digest) = cache_folder() / "downloads" / name, checksum.split(":")
+    if file.exists() and pooch.file_hash(str(file), algorithm) == digest:
         return file
     try:
         with atomic(file) as draft:  # or a kill would leave pooch's own draft there for good
