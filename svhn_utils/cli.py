@@ -100,29 +100,23 @@ def preprocess(svhn: Path, out: Path, size: int, padding: float, thumbnails: boo
 @out_option
 @seed_option
 def train(model: str, data: str | None, profile: str, out: Path, seed: int) -> None:
-    """Train one model without Jupyter. Run it again to carry on after an interruption."""
+    """Train one model as its notebook defines it. Run it again to carry on after an interruption."""
     with _working_in(out):
+        from svhn_utils.outputs import install
+        from svhn_utils.reporting import notebooks
         from svhn_utils.reporting.wording import score, title
-        from svhn_utils.run import open_run
+        from svhn_utils.run import TRAINED_IN, open_run
 
-        run = open_run(profile, data, out, seed)
-        if not run.profile.trains_models:
+        if profile.strip().lower() == "recorded":
             raise click.BadParameter("the recorded profile trains nothing", param_hint="--profile")
-        from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
-
+        run = open_run(profile, data, out, seed)
+        names = [name for name in TRAINED_IN if name.startswith(model)]
+        for name in names:
+            notebooks.train(notebooks.select(TRAINED_IN[name])[0], run)
+        results = [run.result(name) for name in names]
+        saved = run.report / "models" / f"{model}.keras"
         if model == "v4":
-            from svhn_utils.training.v4 import pipeline
-
-            saved = run.out / "v4"
-            for file in pipeline.train_v4(run).iterdir():
-                with atomic(saved / file.name) as draft:
-                    draft.write_bytes(file.read_bytes())
-            results = [pipeline.train_and_score(run), pipeline.score_on_photos(run)]
-        else:
-            from svhn_utils.training import experiments
-
-            results = [experiments.train(run, getattr(experiments, model)(run.profile))]
-            saved = run.work / "models" / results[0].facts["model_folder"]
+            install(run.work / "models" / results[0].facts["model_folder"], saved := run.out / "v4")
     for result in results:
         print(f"{title(result)}: {score(result)} on {len(result.predictions):,} test photos")
     print(f"Saved in {saved}")

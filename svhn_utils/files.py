@@ -30,6 +30,15 @@ def fingerprint(*facts: Any) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
+def file_digest(*files: Path) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+def source_digest(*patterns: str) -> str:
+    """Changes when one of these files of the package does."""
+    return file_digest(*(file for pattern in patterns for file in sorted(_PACKAGE.glob(pattern))))
+
+
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path to make a file or folder at; it replaces `target` only if the block ends."""

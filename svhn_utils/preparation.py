@@ -18,6 +18,11 @@ class Preparation:
     light_ink: bool = False  # a picture on light paper is inverted
     by_moments: bool = False  # inside a margin, ink is placed by its spread and not by its ends
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        side = self.size + 2 * self.margin
+        return side, side, 1 if self.grey else 3
+
     def load(self, source: Source) -> Pixels:
         return self(load_reduced(source, 8 * self.size)[0])
 

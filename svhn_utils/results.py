@@ -1,5 +1,6 @@
 """What a trained model leaves in a report folder, and the table made from it."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import as_cell, read_json, write_json, write_text
+from svhn_utils.files import as_cell, read_json
 from svhn_utils.metrics import accuracy_interval, calibration_error
+from svhn_utils.outputs import write_output
 
 FORMAT = 1
 USERS_TEXT = ("file", "prediction", "truth")
@@ -33,10 +35,10 @@ class Result:
 
     @property
     def kept_epoch(self) -> pd.Series:
-        """The best on validation; or the last, for a model that runs its whole schedule."""
-        return self.history.iloc[
-            -1 if self.facts.get("steady") else self.history.val_accuracy.argmax()
-        ]
+        """The epoch whose weights were scored."""
+        # Results of 0.3 do not say: they kept the best, or the last if they were "steady".
+        earlier = 0 if self.facts.get("steady") else self.history.val_accuracy.argmax() + 1
+        return self.history.iloc[self.facts.get("kept_epoch", earlier) - 1]
 
     def only(self, network: str) -> "Result":
         """With the history of one of V4's two networks."""
@@ -58,20 +60,23 @@ class Result:
             "val_accuracy": self.facts.get("val_accuracy", self.kept_epoch.val_accuracy),
             "calibration_error": calibration_error(self.predictions.confidence, self.correct),
             **{key: self.facts[key] for key in ("start", "profile", "seed", "hardware")},
+            "title": as_cell(self.facts.get("title", self.name)),
         }
 
     def save(self, report: Path) -> None:
         cells = {column: self.predictions[column].map(as_cell) for column in USERS_TEXT}
         predictions = self.predictions.assign(**cells).to_csv(index=False, float_format="%.4f")
-        write_text(report / "predictions" / f"{self.name}.csv", predictions)
+        write_output(report / "predictions" / f"{self.name}.csv", predictions)
         history = self.history.to_csv(index=False, float_format="%.6g")
-        write_text(report / "histories" / f"{self.name}.csv", history)
+        write_output(report / "histories" / f"{self.name}.csv", history)
         # Written last: a result counts as present once this is.
-        write_json(report / "models" / f"{self.name}.json", {"format": FORMAT} | self.facts)
+        facts = json.dumps({"format": FORMAT} | self.facts, indent=1, ensure_ascii=False)
+        write_output(report / "models" / f"{self.name}.json", facts + "\n")
 
 
 def result_names(report: Path) -> list[str]:
-    names = [file.stem for file in (report / "models").glob("*.json")]
+    found = (file.stem for file in (report / "models").glob("*.json"))
+    names = [name for name in found if (report / "predictions" / f"{name}.csv").exists()]
     return sorted(names, key=lambda name: (name.startswith("ablation"), name))
 
 
@@ -93,5 +98,5 @@ def load_result(report: Path, name: str, recorded: bool = False) -> Result:
 def write_results_table(report: Path) -> pd.DataFrame:
     """Compute `results.csv` from the predictions and histories in a report folder."""
     table = pd.DataFrame([load_result(report, name).row() for name in result_names(report)])
-    write_text(report / "results.csv", table.to_csv(index=False, float_format="%.6g"))
+    write_output(report / "results.csv", table.to_csv(index=False, float_format="%.6g"))
     return table

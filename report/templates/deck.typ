@@ -25,6 +25,7 @@
 }
 #let figures(name) = if name in run.tables {
   let (header, ..rows) = run.tables.at(name)
+  set text(size: calc.min(14pt, 150pt / (rows.len() + 1)))  // however many models there are
   table(
     columns: header.len(), inset: 0.5em, align: (x, _) => if x == 0 { left } else { right },
     stroke: (_, y) => (bottom: if y == 0 { 1pt } else { 0.4pt + luma(200) }),
@@ -59,28 +60,19 @@
   #v(0.4cm)
   #grid(
     columns: (1fr, 1fr, 1fr, 1fr), gutter: 0.5cm,
-    step[V1][A plain CNN on the whole, resized photo],
-    step[V2][Crop to the digits; a frozen ImageNet EfficientNetB0],
-    step[V3][The same crop and backbone, fine-tuned in three phases],
-    step[V4][Small, from scratch, any length; finds the number itself],
+    ..("v1", "v2", "v3", "v4-photo").map(name => step(
+      upper(name.slice(0, 2)), run.titles.at(name, default: "").replace(regex("^V\\d: "), ""),
+    )),
   )
   #v(0.4cm)
   V3 follows a course project, the "course baseline". V1 and V2 are our reconstructions of its
   first attempts.
 ]
 #slide[Data: short numbers, uneven digits][#over(picture("balance"), finding("balance"))]
-#slide[Training V3 in three phases][
-  #grid(
-    columns: (auto, 1fr), gutter: 1.2cm, figures("v3_phases"),
-    [
-      - Random crop, tilt and colour
-      - Label smoothing on the digit heads
-      - AdamW, gradients clipped
-      - Best epoch kept; rate halved on a plateau; early stopping
-    ],
-  )
+#slide[Training V3 in phases][
+  #figures("v3_phases")
   #v(0.5cm)
-  #findings("split", "v3_cost")
+  #findings("v3_cost", "long_numbers")
 ]
 #slide[Training curves of V3][#over(picture("v3_training"), finding("phases"))]
 #slide[Results][#beside(picture("snapshot"), findings("v3", "v4_photo"))]
@@ -91,7 +83,8 @@
 #slide[Lessons][#findings("largest_effect", "flattery", "error_kinds", "calibration")]
 #slide[Appendix: V4 against training time][#over(picture("v4_time"), findings("v4_time", "v4_mattered"))]
 #slide[Appendix: V4 knows when it is unsure][#over(picture("v4_coverage"), finding("v4_crop"))]
-#slide[Appendix: the results table][#text(size: 14pt, figures("results"))]
+#slide[Appendix: the results table][#figures("results")]
+#slide[Appendix: the companion studies][#figures("companions")]
 #slide[Appendix: kinds of error][#over(picture("errors"), finding("error_kinds"))]
 #for (name, title) in (
   digits: "cropped digits", mnist: "MNIST", gtsrb: "traffic signs", hanzi: "Chinese characters",

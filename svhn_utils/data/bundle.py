@@ -1,6 +1,8 @@
 """A split as arrays on disk: `images.npy`, `labels.npy` and `filenames.json`."""
 
+import os
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,12 +15,12 @@ from tqdm import tqdm
 from svhn_utils.data import labels
 from svhn_utils.data.svhn import Photo, Photos
 from svhn_utils.errors import InputError
-from svhn_utils.files import atomic, fingerprint, read_json, write_json
+from svhn_utils.files import atomic, fingerprint, read_json, source_digest, write_json
 from svhn_utils.images import PADDING, Pixels, crop_number, load_image, resize
 
 FORMAT = 1
 CHUNK = 256
-CONTENTS = {"images.npy", "labels.npy", "filenames.json", "bundle.json", "thumbnails"}
+CONTENTS = {"images.npy", "labels.npy", "filenames.json", "bundle.json"}
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,19 @@ def open_bundle(folder: Path) -> Bundle:
     )
 
 
+def statuses(photos: Photos) -> list[os.stat_result]:
+    try:
+        return [os.stat(f"{photos.folder}/{name}") for name in photos.names.tolist()]  # noqa: PTH116
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename}: no such file") from error
+
+
 def cached_bundle(photos: Photos, cache: Path, size: int, padding: float | None) -> Bundle:
-    """The bundle for these photos and settings, made again only if one of them changed."""
-    changes = 0
-    for name in photos.names:
-        try:
-            status = (photos.folder / name).stat()
-        except FileNotFoundError as error:
-            raise InputError(f"{photos.folder / name}: no such file") from error
-        changes = zlib.crc32(f"{status.st_size} {status.st_mtime_ns}".encode(), changes)
-    folder = cache / f"{photos.folder.name}-{fingerprint(photos.digest(), changes, size, padding)}"
+    """The bundle for these photos and settings, made again if they or the cropping code change."""
+    changes = [(status.st_size, status.st_mtime_ns) for status in statuses(photos)]
+    code = source_digest("images.py", "data/bundle.py", "data/svhn.py", "data/labels.py")
+    key = fingerprint(photos.digest(), changes, size, padding, code)
+    folder = cache / f"{photos.folder.name}-{key}"
     return open_bundle(folder) if folder.exists() else write_bundle(photos, folder, size, padding)
 
 
@@ -114,17 +119,26 @@ def _write_rows(
             images.write(pixels.data)
             checksum = zlib.crc32(pixels.data, checksum)
             if thumbnails:
-                thumbnail = out / "thumbnails" / f"{photo.name.removesuffix('.png')}.png"
+                thumbnail = _thumbnail(out, photo.name)
                 thumbnail.parent.mkdir(parents=True, exist_ok=True)
                 Image.fromarray(pixels).save(thumbnail, compress_level=1)
     return [labels.encode(photo.number) for photo in photos], checksum
 
 
+def _thumbnail(out: Path, name: str) -> Path:
+    return out / "thumbnails" / f"{name.removesuffix('.png')}.png"
+
+
 def _refuse_to_replace_other_files(out: Path) -> None:
-    present = {child.name for child in out.iterdir()} if out.exists() else set()
-    present.discard(".DS_Store")
-    if foreign := present - CONTENTS if "bundle.json" in present else present:
-        raise InputError(
-            f"{out}: holds {min(foreign)}, which is not part of a bundle and would be lost; "
-            "choose another output folder"
-        )
+    crops, written = {}, set[Path]()
+    with suppress(OSError, InputError, LookupError, TypeError, ValueError):  # then it is no bundle
+        earlier = open_bundle(out)
+        crops = {_thumbnail(out, name): row for row, name in enumerate(earlier.filenames)}
+        written = {out / name for name in CONTENTS}
+    for file in (file for file in out.rglob("*") if not file.is_dir() or file.is_symlink()):
+        as_saved = file in crops and np.array_equal(load_image(file), earlier.images[crops[file]])
+        if not (as_saved or file in written or file.name == ".DS_Store"):
+            raise InputError(
+                f"{out}: holds {file.relative_to(out)}, which is not part of a bundle and would "
+                "be lost; move it, or choose another output folder"
+            )

@@ -1,8 +1,8 @@
-"""The one form in which every classifier gets its data."""
+"""The one form in which V1 to V3 and every classifier get their data."""
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from svhn_utils.data.labels import HEADS
 from svhn_utils.errors import InputError
 from svhn_utils.files import fingerprint
 from svhn_utils.images import Pixels
 from svhn_utils.parallel import in_parallel
 from svhn_utils.preparation import Preparation
+
+
+COLUMNS = ("names", "images", "labels", "groups")
 
 
 class AbsentError(InputError):
@@ -25,22 +29,37 @@ class AbsentError(InputError):
 class Pictures:
     names: NDArray[np.str_]
     images: Pixels  # prepared: pictures x side x side x channels
-    labels: NDArray[np.int64]
+    labels: NDArray[np.int64]  # a class, or the six places of a house number
     groups: NDArray[Any]  # the photo, track or writer; a split keeps each group together
+    classes: int = 0
+    held_out: tuple[Any, ...] = ()  # the settings of the split that made it
 
     @classmethod
     def of(cls, names: Any, images: Any, labels: Any, groups: Any = None) -> "Pictures":
         groups = np.arange(len(names)) if groups is None else np.asarray(groups)
         return cls(np.asarray(names), np.asarray(images), np.asarray(labels, np.int64), groups)
 
+    @classmethod
+    def blank(cls, shape: tuple[int, ...], classes: int) -> "Pictures":
+        labels = np.arange(classes).repeat(2)
+        return cls.of(labels.astype(str), np.zeros((len(labels), *shape), np.uint8), labels)
+
     def __len__(self) -> int:
         return len(self.names)
 
     def __getitem__(self, which: Any) -> "Pictures":
-        return Pictures(*(column[which] for column in vars(self).values()))
+        return replace(self, **{column: getattr(self, column)[which] for column in COLUMNS})
 
     def digest(self) -> str:
-        return fingerprint([zlib.crc32(np.ascontiguousarray(c).data) for c in vars(self).values()])
+        columns = (np.ascontiguousarray(getattr(self, column)) for column in COLUMNS)
+        return fingerprint([zlib.crc32(column.data) for column in columns], self.images.shape)
+
+    def one_hot(self, labels: Any) -> Any:
+        """What a network learns to give. Heads go by name, because Keras sorts them."""
+        if labels.ndim == 1:
+            return np.eye(self.classes, dtype=np.float32)[labels]
+        sizes = enumerate(HEADS.items())
+        return {head: np.eye(size, dtype=np.float32)[labels[:, n]] for n, (head, size) in sizes}
 
     def split(
         self, share: float, by_group: bool = True, seed: int = 0
@@ -56,18 +75,30 @@ class Pictures:
         for stratum in np.unique(strata):
             members = rng.permutation(np.flatnonzero(strata == stratum))
             held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
-        return self[~held[group_of]], self[held[group_of]]
+        marked = replace(self, held_out=(share, by_group, seed))
+        return marked[~held[group_of]], marked[held[group_of]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class DataSet:
     name: str
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # none for house numbers
     train: Pictures
     test: Pictures
     preparation: Preparation
     note: str = ""  # where it differs from the published set
     rendered: bool = False
+    settings: tuple[Any, ...] = ()  # with which it was loaded
+    absent: str = ""  # why its pictures are blanks
+
+    def __post_init__(self) -> None:
+        self.train = replace(self.train, classes=len(self.classes))
+        self.test = replace(self.test, classes=len(self.classes))
+
+    @property
+    def view(self) -> str:
+        """What a model's title must say of its input."""
+        return ""
 
     def describe(self) -> str:
         note = f" ({self.note})" if self.note else ""
@@ -75,7 +106,6 @@ class DataSet:
 
 
 def load_files(files: Sequence[Path], preparation: Preparation) -> Pixels:
-    side = preparation.size + 2 * preparation.margin
     loaded = in_parallel(preparation.load, files)
     bar = tqdm(loaded, "Loading", len(files), leave=False, unit=" pictures", delay=2)
-    return np.fromiter(bar, np.dtype((np.uint8, (side, side, 1 if preparation.grey else 3))))
+    return np.fromiter(bar, np.dtype((np.uint8, preparation.shape)))

@@ -20,10 +20,9 @@ CLASSES = (
 )  # fmt: skip
 
 
-def load(data: Path, size: int = 32, trim: float = 0) -> DataSet:
+def load(data: Path, preparation: Preparation) -> DataSet:
     folder = find_child(data, "gtsrb") or download.fetch_gtsrb()
     training, testing = (_one(folder, f"Final_{split}/Images") for split in ("Training", "Test"))
-    preparation = Preparation(size, trim=trim, clahe=True)
     sheets = sorted(training.glob("*/GT-*.csv"))
     if not sheets:
         raise InputError(f"{training}: holds no class folders with a GT-*.csv")

@@ -20,12 +20,7 @@ HEADER = struct.Struct("<I2sHH")  # the record's size, GB code, width, height
 
 
 def load(
-    data: Path,
-    size: int = 32,
-    margin: int = 4,
-    classes: int = 100,
-    test_share: float | None = None,
-    by_moments: bool = False,
+    data: Path, preparation: Preparation, classes: int = 100, test_share: float | None = None
 ) -> DataSet:
     """The first `classes` classes. A `test_share` overrides the folder's own train and test."""
     if not (folder := find_child(data, "hanzi")):
@@ -34,7 +29,6 @@ def load(
             "HWDB1.1 files from nlpr.ia.ac.cn/databases/handwriting, and put the .gnt files, or a "
             "folder of pictures for each character, in the data folder's hanzi/."
         )
-    preparation = Preparation(size, grey=True, margin=margin, by_moments=by_moments)
     files = sorted(folder.rglob("[!.]*.[gG][nN][tT]"))
     if not files:
         return replace(class_folders.load(folder, preparation, classes, test_share), name=NAME)

@@ -19,10 +19,9 @@ from svhn_utils.preparation import Preparation
 MAX_BYTES = 2_000_000_000
 
 
-def load(data: Path) -> DataSet:
+def load(data: Path, preparation: Preparation) -> DataSet:
     folder = find_child(data, "mnist") or download.fetch_mnist()
-    train, test = (_split(folder, name) for name in ("train", "t10k"))
-    preparation = Preparation(28, grey=True, light_ink=True)
+    train, test = (_split(folder, name, preparation) for name in ("train", "t10k"))
     return DataSet("MNIST", tuple("0123456789"), train, test, preparation)
 
 
@@ -39,12 +38,12 @@ def read_idx(file: Path, dimensions: int) -> Pixels:
             raise InputError(f"{file}: cut short, or not an IDX file ({error})") from error
 
 
-def _split(folder: Path, split: str) -> Pictures:
+def _split(folder: Path, split: str, preparation: Preparation) -> Pictures:
     images = read_idx(_find(folder, f"{split}-images-idx3-ubyte"), 3)
     labels = read_idx(file := _find(folder, f"{split}-labels-idx1-ubyte"), 1)
     if images.shape != (len(labels), 28, 28) or labels.max() > 9:
         raise InputError(f"{file}: not one digit for each of the 28 x 28 {split} pictures")
-    return Pictures.of(np.arange(len(labels)).astype(str), images[..., None], labels)
+    return Pictures.of(np.arange(len(labels)).astype(str), list(map(preparation, images)), labels)
 
 
 def _find(folder: Path, name: str) -> Path:

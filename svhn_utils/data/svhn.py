@@ -7,6 +7,7 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,10 @@ class Photos:
         rows = self.digits[self.starts[index] : self.starts[index + 1]].tolist()
         boxes = [Box(left, top, left + width, top + height) for _, left, top, width, height in rows]
         order = reading_order(boxes)
-        number = "".join(str(int(rows[i][0]) % 10) for i in order)
+        # SVHN lists a stack's labels as they are read, but sorts its boxes alone by left edge.
+        as_listed = is_stack(boxes) and all(a.left <= b.left for a, b in pairwise(boxes))
+        labelled = rows if as_listed else [rows[i] for i in order]
+        number = "".join(str(int(row[0]) % 10) for row in labelled)
         name = str(self.names[index])
         return Photo(name, self.folder / name, number, tuple(boxes[i] for i in order))
 
@@ -63,14 +67,18 @@ class Photos:
         return hashlib.sha256(self.names.tobytes() + self.digits.tobytes()).hexdigest()[:12]
 
 
-def reading_order(boxes: list[Box]) -> list[int]:
-    """By left edge, then top; but stacked digits read downward."""
+def is_stack(boxes: list[Box]) -> bool:
     across = [(box.left + box.right) / 2 for box in boxes]
     down = [(box.top + box.bottom) / 2 for box in boxes]
     # How far the number runs each way, in digit sizes. A steep slant still reads left to right.
     run = (max(across) - min(across)) / max(sum(box.width for box in boxes), 1)
     drop = (max(down) - min(down)) / max(sum(box.height for box in boxes), 1)
-    stacked = drop > max(3 * run, 0.25)
+    return drop > max(3 * run, 0.25)
+
+
+def reading_order(boxes: list[Box]) -> list[int]:
+    """By left edge, then top; but stacked digits read downward."""
+    stacked = is_stack(boxes)
     keys = [(box.top, box.left) if stacked else (box.left, box.top) for box in boxes]
     return sorted(range(len(boxes)), key=lambda i: (keys[i], boxes[i]))
 

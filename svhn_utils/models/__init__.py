@@ -1,11 +1,16 @@
-"""Networks only: functions that return a `keras.Model`."""
+"""The layers and networks that more than one notebook or command uses."""
 
 import logging
-
-import wurlitzer
+import os
 
 # TensorFlow prints notes as it loads, before it looks at its log level.
-with wurlitzer.pipes():
-    import keras  # noqa: F401
+_stderr = os.dup(2)
+with open(os.devnull, "w") as _nowhere:  # noqa: PTH123
+    os.dup2(_nowhere.fileno(), 2)
+    try:
+        import keras  # noqa: F401
+    finally:
+        os.dup2(_stderr, 2)
+        os.close(_stderr)
 
 logging.getLogger("tensorflow").setLevel(logging.ERROR)  # it takes many models for retracing

@@ -10,17 +10,22 @@ from svhn_utils.files import atomic, read_json, write_json, write_text
 from svhn_utils.reporting import notebooks, tables
 from svhn_utils.reporting.export import export, read_title_page
 from svhn_utils.reporting.page import markdown_table
+from svhn_utils.reporting.wording import each
 from svhn_utils.results import Result, load_result, result_names, write_results_table
-from svhn_utils.run import COMPANIONS, Run, open_run
+from svhn_utils.run import Run, open_run
 
 RECORDED_OUTPUTS = ("tables", "report.pdf", "deck.pdf")
 HOUSE_NUMBERS = ("v1", "v2", "v3", "v4-crop-shipped", "v4-photo-shipped")
+COMPANIONS = (
+    "digits-baseline", "digits-augmented", "digits-all", "digits-best", "mnist-lenet5",
+    "mnist-variant", "gtsrb-multiscale", "gtsrb-best", "hanzi-baseline", "hanzi-best",
+)  # fmt: skip
 
 
-def build_report(run: Run, chosen: list[Path], photos: bool = True) -> None:
+def build_report(run: Run, chosen: list[Path]) -> None:
     read_title_page(run)  # a typo there should not wait until the training is over
     for notebook in chosen:
-        notebooks.execute(notebook, run, photos)
+        notebooks.execute(notebook, run)
     if result_names(run.report):
         write_results_table(run.report)
     export(run)
@@ -31,25 +36,31 @@ def make_record(out: Path, data: str | None) -> Path:
     full, record = out / "report" / "full", out / "report" / "recorded"
     results = {name: load_result(record, name) for name in result_names(record)}
     results |= {result.name: result for result in _fit_for_the_record(full)}
-    with tempfile.TemporaryDirectory(dir=out / "work") as scratch, atomic(record) as draft:
+    with tempfile.TemporaryDirectory(dir=out / "work") as scratch:
+        draft, facts = Path(scratch) / "record", read_json(full / "run.json")
         for result in results.values():
             result.save(draft)
-        write_json(draft / "run.json", read_json(full / "run.json"))
+        write_json(draft / "run.json", facts)
         write_results_table(draft)
-        seed = read_json(draft / "run.json")["seed"]
-        run = open_run(
-            "recorded", data or read_json(out / "work" / "full.json"), scratch, seed, draft
-        )
-        if run.source.digest() != run.facts["data_digest"]:
+        data = data or read_json(out / "work" / "full.json")
+        run = open_run("recorded", data, scratch, facts["seed"], draft, photos=False)
+        if run.identity["data_digest"] != facts["data_digest"]:
             raise InputError(f"{run.source.folder}: not the data that the full run was trained on")
-        build_report(run, notebooks.select(None), photos=False)
+        build_report(run, notebooks.select(None))
         for name in RECORDED_OUTPUTS:
             shutil.move(run.report / name, draft / name)
-        with atomic(out / "figures" / "recorded") as figures:
-            shutil.move(run.figures, figures)
+        _move_files(draft, record)
+        _move_files(run.figures, out / "figures" / "recorded")
     if (readme := out / "README.md").exists():
         write_text(readme, with_results(readme.read_text("utf-8"), record))
     return record
+
+
+def _move_files(draft: Path, folder: Path) -> None:
+    """One at a time, so that whatever else the folder holds stays."""
+    for file in draft.rglob("[!.]*.*"):
+        with atomic(folder / file.relative_to(draft)) as moved:
+            shutil.move(file, moved)
 
 
 def with_results(readme: str, record: Path) -> str:
@@ -62,7 +73,7 @@ def with_results(readme: str, record: Path) -> str:
     origin = f"Whole numbers read right. {facts['source']}. {facts['hardware']}."
     blocks = {"results": f"{markdown_table(tables.results(numbers))}\n\n{origin}"}
     if studies:
-        hardware = " or ".join(sorted({result.facts["hardware"] for result in studies}))
+        hardware = each(studies, "hardware")
         blocks["studies"] = (
             f"{markdown_table(tables.companions(studies))}\n\nTrained on {hardware}."
         )

@@ -1,20 +1,16 @@
-"""Measuring and plotting the photos themselves."""
+"""Measuring and showing the photos themselves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import NullFormatter, ScalarFormatter
 
-from svhn_utils.data.bundle import Bundle
-from svhn_utils.data.signs import LUMA
 from svhn_utils.data.svhn import Photo, Photos
 from svhn_utils.images import Pixels, load_image, open_picture
-from svhn_utils.reporting.style import ORANGE, SKY, as_percent, panels
-from svhn_utils.results import Result
+from svhn_utils.reporting.style import ORANGE, SKY, panels
 
 
 def measure(splits: Mapping[str, Photos]) -> pd.DataFrame:
@@ -43,69 +39,6 @@ def measure(splits: Mapping[str, Photos]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def contrast(bundle: Bundle) -> pd.Series:
-    """Each crop's standard deviation of grey level, by file name."""
-    return pd.Series([(image @ LUMA).std() for image in bundle.images], bundle.filenames)
-
-
-def summary(photos: pd.DataFrame) -> pd.DataFrame:
-    def column(split: pd.DataFrame) -> dict[str, str]:
-        return {
-            "Photos": f"{len(split):,}",
-            "Digits": f"{split.length.sum():,}",
-            "Median photo, px": f"{split.width.median():.0f} × {split.height.median():.0f}",
-            "Narrowest to widest, px": f"{split.width.min()} to {split.width.max()}",
-            "Median digit height, px": f"{split.digit_height.median():.0f}",
-            "Number's share of the height, median": f"{split.height_share.median():.0%}",
-            "Number's share of the area, median": f"{split.area_share.median():.0%}",
-            "Boxes that overhang the photo": f"{split.overhangs.sum():,}",
-        }
-
-    columns = {name.title(): column(split) for name, split in photos.groupby("split", sort=False)}
-    return pd.DataFrame(columns).reset_index(names="Measure")
-
-
-def distributions(photos: pd.DataFrame, labels: Mapping[str, str]) -> Figure:
-    """Train against test for each named column. Sizes in pixels get a log scale."""
-    figure, axes = panels(1, len(labels), 2.5, squeeze=False)
-    for axis, (column, label) in zip(axes[0], labels.items(), strict=True):
-        in_pixels = "px" in label
-        sns.histplot(
-            photos, x=column, hue="split", stat="proportion", common_norm=False, element="step",
-            bins=20, log_scale=in_pixels and 2, legend=axis is axes[0, -1], ax=axis,
-        )  # fmt: skip
-        axis.set(xlabel=label, ylabel="Share of photos" if axis is axes[0, 0] else "")
-        as_percent(axis.yaxis)
-        if in_pixels:
-            axis.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-        else:
-            as_percent(axis.xaxis)
-    return figure
-
-
-def balance(photos: pd.DataFrame) -> Figure:
-    digits = photos.assign(digit=photos.number.map(list)).explode("digit")
-    figure, axes = panels(1, 2, width_ratios=(2, 3))
-    views = ((photos, "length", "Digits in the number"), (digits, "digit", "Digit"))
-    for axis, (rows, column, label), what in zip(axes, views, ("photos", "digits"), strict=True):
-        shares = (
-            rows.groupby("split", sort=False)[column].value_counts(normalize=True).reset_index()
-        )
-        order = sorted(shares[column].unique())
-        sns.barplot(
-            shares,
-            x=column,
-            y="proportion",
-            hue="split",
-            hue_order=photos.split.unique(),
-            order=order,
-            ax=axis,
-        )
-        axis.set(xlabel=label, ylabel=f"Share of {what}")
-        as_percent(axis.yaxis)
-    return figure
-
-
 def gallery(
     pictures: Sequence[Pixels], titles: Sequence[str], columns: int = 6, side: float | None = None
 ) -> Figure:
@@ -123,6 +56,14 @@ def gallery(
     return figure
 
 
+def augmented(pictures: Pixels, augment: Callable[[Any], Any]) -> Figure:
+    """Three training pictures, each followed by seven random changes of it."""
+    chosen = pictures[np.linspace(0, len(pictures) - 1, 3).astype(int)].repeat(8, axis=0)
+    changed = np.array(augment(chosen.astype(np.float32))).clip(0, 255).astype(np.uint8)
+    changed[::8] = chosen[::8]
+    return gallery(list(changed), ["As it is", *[""] * 7] * 3, columns=8, side=0.65)
+
+
 def with_boxes(photos: Sequence[Photo], padding: float | None = None) -> Figure:
     """Photos with each digit's box, and the crop that a padding gives."""
     figure = gallery([load_image(p.path) for p in photos], [p.number for p in photos], columns=4)
@@ -133,12 +74,3 @@ def with_boxes(photos: Sequence[Photo], padding: float | None = None) -> Figure:
             corner = (box.left - 0.5, box.top - 0.5)
             axis.add_patch(Rectangle(corner, box.width, box.height, fill=False, color=colour))
     return figure
-
-
-def mistakes(result: Result, crops: Bundle, count: int = 16) -> Figure:
-    """The wrong readings that a model was surest of."""
-    table = result.predictions
-    worst = table[~result.correct & table.file.isin(crops.filenames)].nlargest(count, "confidence")
-    pictures = [crops.images[crops.filenames.index(file)] for file in worst.file]
-    titles = [f"read {row.prediction}\nlabel {row.truth}" for row in worst.itertuples()]
-    return gallery(pictures, titles, columns=8)

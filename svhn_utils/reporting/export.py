@@ -1,5 +1,6 @@
 """From executed notebooks to the linked HTML report, the PDF report and the deck."""
 
+import base64
 import json
 import shutil
 import tempfile
@@ -20,7 +21,8 @@ from pygments.formatters import HtmlFormatter
 
 from svhn_utils.class_names import CHINESE
 from svhn_utils.errors import InputError
-from svhn_utils.files import PROJECT, atomic, write_text
+from svhn_utils.files import PROJECT, write_text
+from svhn_utils.outputs import output, write_output
 from svhn_utils.reporting.style import CHINESE_FONT
 from svhn_utils.reporting.wording import RENDERED, as_text
 from svhn_utils.run import Run
@@ -48,7 +50,7 @@ def export(run: Run) -> None:
         write_text(root / "context.json", json.dumps(context))
         fonts = [Path(matplotlib.get_data_path()) / "fonts" / "ttf", run.report / "fonts"]
         for name in ("report", "deck"):
-            with atomic(run.report / f"{name}.pdf") as draft:
+            with output(run.report / f"{name}.pdf") as draft:
                 source = root / f"{name}.typ"
                 draft.write_bytes(
                     typst.compile(source, None, root, font_paths=fonts, ignore_system_fonts=True)
@@ -72,7 +74,7 @@ def read_title_page(run: Run) -> dict[str, Any]:
 
 def _write_glyphs(text: str, file: Path) -> None:
     """The Chinese characters of `text` as a small font, for machines that have none."""
-    with TTFont(CHINESE_FONT, recalcTimestamp=False) as font, atomic(file) as draft:
+    with TTFont(CHINESE_FONT, recalcTimestamp=False) as font, output(file) as draft:
         subsetter = subset.Subsetter(subset.Options(layout_features=[]))
         subsetter.populate(text="".join(CHINESE.findall(text)))
         subsetter.subset(font)
@@ -84,7 +86,7 @@ def _context(run: Run) -> dict[str, Any]:
     facts = run.facts
     profile = "full (the record)" if facts.get("recorded") else facts["profile"]
     tables = {
-        file.stem: pd.read_csv(file, dtype=str, keep_default_na=False).drop(columns="origin")
+        file.stem: pd.read_csv(file, dtype=str, keep_default_na=False).iloc[:, :-1]  # less origin
         for file in run.report.glob("tables/*.csv")
     }
     return read_title_page(run) | {
@@ -98,6 +100,7 @@ def _context(run: Run) -> dict[str, Any]:
             "Versions": ", ".join(f"{name} {number}" for name, number in facts["versions"].items()),
         },
         "findings": {f.stem: f.read_text("utf-8") for f in run.report.glob("findings/*.txt")},
+        "titles": {result.name: result.facts.get("title", "") for result in run.results()},
         "figures": [file.stem for file in run.figures.glob("*.png")],
         "tables": {name: [list(t.columns), *t.to_numpy().tolist()] for name, t in tables.items()},
     }
@@ -110,8 +113,8 @@ def _markdown(notebook: Any) -> list[str]:
             parts.append(cell.source)
         elif SHOWN_CODE in cell.metadata.get("tags", ()):
             parts.append(f"````python\n{cell.source}\n````")
-        for output in cell.get("outputs", ()):
-            about, data = output.get("metadata", {}), output.get("data", {})
+        for shown in cell.get("outputs", ()):
+            about, data = shown.get("metadata", {}), shown.get("data", {})
             caption = as_text(about.get("caption", ""))
             if about.get("role") == "figure":
                 parts.append(f"![{caption}](figures/{about['file']})")
@@ -123,7 +126,7 @@ def _markdown(notebook: Any) -> list[str]:
                 parts.append(data["text/markdown"])
             elif "image/png" in data:  # what a student has added with plain matplotlib or print
                 parts.append(f"![](data:image/png;base64,{''.join(data['image/png'].split())})")
-            elif text := output.get("text") or data.get("text/plain"):
+            elif text := shown.get("text") or data.get("text/plain"):
                 parts.append(f"````\n{text}\n````")
     return parts
 
@@ -140,11 +143,12 @@ def _write_html(run: Run, chapters: dict[str, Any], context: dict[str, Any]) -> 
         "chapters": titles,
         "code_style": HtmlFormatter().get_style_defs(".highlight"),
     }
-    shared["figure_folder"] = f"../../figures/{run.folder_name}"
+    if (snapshot := run.figures / "snapshot.png").exists():  # inside, as the folder may move
+        shared["snapshot"] = base64.b64encode(snapshot.read_bytes()).decode()
     for stem, notebook in chapters.items():
         for cell in notebook.cells:
             if cell.cell_type == "code" and SHOWN_CODE not in cell.metadata.get("tags", ()):
                 cell.metadata["transient"] = {"remove_source": True}
         body, _ = exporter.from_notebook_node(notebook)
-        write_text(run.report / f"{stem}.html", template.render(shared, current=stem, body=body))
-    write_text(run.report / "index.html", template.render(shared))
+        write_output(run.report / f"{stem}.html", template.render(shared, current=stem, body=body))
+    write_output(run.report / "index.html", template.render(shared))

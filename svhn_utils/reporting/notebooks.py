@@ -13,10 +13,13 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import PROJECT, atomic
+from svhn_utils.files import PROJECT
+from svhn_utils.outputs import output
 from svhn_utils.run import Run
 
 NOTEBOOKS = PROJECT / "notebooks"
+FOR_USERS = ("InputError", "NotRecordedError", "UnavailableError", "OSError", "PermissionError")
+TRAINED = "trained"  # the tag of the cell at which `svhn train` stops
 WIDGET = "application/vnd.jupyter.widget-view+json"  # as which a download's bar is shown
 
 
@@ -39,39 +42,52 @@ def select(only: str | None) -> list[Path]:
     return [notebook for notebook in every if notebook.name.startswith(tuple(wanted) or "")]
 
 
-def execute(notebook: Path, run: Run, photos: bool = True) -> None:
+def execute(notebook: Path, run: Run) -> None:
     """Run one notebook into the report folder. Its progress bars go to the terminal only."""
+    executed = _run(nbformat.read(notebook, 4), notebook, run)
+    for cell in executed.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [shown for shown in cell.outputs if not _is_progress(shown)]
+    with output(run.report / "notebooks" / notebook.name) as draft:
+        nbformat.write(executed, draft)
+
+
+def train(notebook: Path, run: Run) -> None:
+    """Run a notebook as far as the cell that scores its model."""
+    content = nbformat.read(notebook, 4)
+    ends = [n for n, cell in enumerate(content.cells) if TRAINED in cell.metadata.get("tags", ())]
+    del content.cells[max(ends, default=len(content.cells)) + 1 :]
+    _run(content, notebook, run)
+
+
+def _run(content: Any, notebook: Path, run: Run) -> Any:
     parameters = {
         "PROFILE": run.profile.name,
         "DATA": str(run.source.folder),
         "OUT": str(run.out),
         "SEED": run.seed,
         "RECORD": str(run.record),
-        "PHOTOS": photos,
+        "PHOTOS": run.photos,
     }
     print(f"{notebook.stem} ...", file=sys.stderr, flush=True)
     started = time.perf_counter()
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         executed = papermill.execute_notebook(
-            notebook, None, parameters, kernel_name="python3", language="python", cwd=run.out,
+            content, None, parameters, kernel_name="python3", language="python", cwd=run.out,
             kernel_manager_class=OwnKernel, stderr_file=sys.stderr, progress_bar=False,
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
         print(file=sys.stderr)  # a progress bar may have been cut off
-        plain = error.ename in ("InputError", "OSError", "PermissionError")
+        plain = error.ename in FOR_USERS
         raise InputError(f"{notebook.name} stopped: {error.evalue if plain else error}") from error
     except DeadKernelError as error:
         cause = "its process was killed, perhaps for want of memory; the next run carries on"
         raise InputError(f"{notebook.name} stopped: {cause}") from error
-    for cell in executed.cells:
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
-    with atomic(run.report / "notebooks" / notebook.name) as draft:
-        nbformat.write(executed, draft)
     print(f"{notebook.stem} took {time.perf_counter() - started:.0f} s", file=sys.stderr)
+    return executed
 
 
-def _is_progress(output: Any) -> bool:
-    return WIDGET in output.get("data", {}) or output.get("name") == "stderr"
+def _is_progress(shown: Any) -> bool:
+    return WIDGET in shown.get("data", {}) or shown.get("name") == "stderr"

@@ -1,15 +1,16 @@
 """What a notebook shows. Each figure, table and finding is labelled, and saved for the export."""
 
+import inspect
 import textwrap
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
-from svhn_utils.files import atomic, write_text
+from svhn_utils.outputs import output, write_output
 from svhn_utils.reporting import style
 from svhn_utils.reporting.wording import RENDERED, as_text, provenance
 from svhn_utils.results import Result
@@ -19,30 +20,39 @@ DPI = 160
 
 
 def open_notebook(
-    profile: str | None,
-    data: str | None,
-    out: str | None,
-    seed: int,
-    record: str | None = None,
-    photos: bool = True,
-    about_svhn: bool = True,
-) -> "tuple[Run, Page]":
-    """The opening of every notebook."""
-    run = open_run(profile, data, Path(out) if out else None, seed, record)
+    profile: str | None, data: str | None, out: str | None, seed: int, record: str | None = None,
+    photos: bool = True, *, trains: bool = False, about_svhn: bool = True,
+) -> "tuple[Run, Page]":  # fmt: skip
+    """The opening of every notebook. One that `trains` gets TensorFlow loaded, quietly."""
+    run = open_run(profile, data, out, seed, record, photos)
     style.apply()
-    page = Page(run, photos)
+    if trains:
+        from svhn_utils import models  # noqa: F401
+        from svhn_utils.training import hardware
+
+        if run.profile.trains_models:
+            hardware.start()
+    page = Page(run)
     mark = f"**{RENDERED}.** " if run.source.rendered else ""
-    source = f" {run.source.describe()}." if about_svhn else ""
-    page.say(f"{mark * about_svhn}Profile `{run.profile.name}`, seed {seed}.{source}")
+    source = run.source.describe()
+    if not run.profile.trains_models and source != run.facts["data"]:
+        source = f"Models: {run.facts['data']}. Your copy, for the pictures and counts: {source}"
+    page.say(
+        f"{mark * about_svhn}Profile `{run.profile.name}`, seed {seed}.{f' {source}.' * about_svhn}"
+    )
     return run, page
 
 
 class Page:
     """The outputs carry `role` in their metadata, by which the PDF lays them out."""
 
-    def __init__(self, run: Run, photos: bool = True) -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
-        self.photos = photos  # off for the record, which may not hold data-set photos
+
+    def source(self, *definitions: Any) -> None:
+        """Print functions or classes of the package."""
+        code = "\n\n".join(map(inspect.getsource, definitions))
+        display(Markdown(f"```python\n{code}```"))
 
     def say(self, markdown: str) -> None:
         display(Markdown(" ".join(markdown.split())))
@@ -50,7 +60,7 @@ class Page:
     def finding(self, **sentences: str) -> None:
         """A conclusion in plain text. The deck quotes its parts by their names."""
         for name, text in sentences.items():
-            write_text(self.run.report / "findings" / f"{name}.txt", " ".join(text.split()))
+            write_output(self.run.report / "findings" / f"{name}.txt", " ".join(text.split()))
         self.say(f"> **Finding.** {as_text(' '.join(sentences.values()))}")
 
     def figure(self, figure: Figure, name: str, caption: str, of: Sequence[Result] = ()) -> None:
@@ -65,7 +75,7 @@ class Page:
                 legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
             figure.text(0.5, 1.01, RENDERED, ha="center", weight="bold", color=style.RED)
         file = self.run.figures / f"{name}.png"
-        with atomic(file) as draft:
+        with output(file) as draft:
             figure.savefig(draft, dpi=DPI, bbox_inches="tight", metadata={"Software": None})
         plt.close(figure)
         picture = Image(file.read_bytes(), width=780, alt=caption)
@@ -76,7 +86,7 @@ class Page:
         self, draw: Callable[[], Figure], name: str, caption: str, of: Sequence[Result] = ()
     ) -> None:
         """A figure that shows the data set's photos."""
-        if self.photos:
+        if self.run.photos:
             self.figure(draw(), name, caption, of)
         else:
             self.say(f"*Photos left out of the record; `make report` shows them. {caption}*")
@@ -87,7 +97,7 @@ class Page:
         """Show a table whose cells are formatted already, and save it with where it came from."""
         mark = f"{RENDERED}. " if self._rendered(of) else ""
         saved = table.assign(origin=mark + " ".join(self._origin(of)))
-        write_text(self.run.report / "tables" / f"{name}.csv", saved.to_csv(index=False))
+        write_output(self.run.report / "tables" / f"{name}.csv", saved.to_csv(index=False))
         caption = (
             mark + caption + (" From the record." if of and all(r.recorded for r in of) else "")
         )

@@ -1,6 +1,6 @@
-"""Plots of training and of results."""
+"""The plots that more than one notebook draws."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from svhn_utils import metrics
 from svhn_utils.reporting import analysis
@@ -18,50 +18,72 @@ from svhn_utils.reporting.wording import title
 from svhn_utils.results import Result
 
 
-def history(result: Result, measure: str = "Whole number") -> Figure:
-    """Loss and validation accuracy by epoch, with the phases and the kept epoch marked."""
-    epochs = result.history
-    phases = epochs.groupby("phase", sort=False)
-    figure, (loss, accuracy) = panels(1, 2, 3.1)
-    for column, label in (("loss", "Training"), ("val_loss", "Validation")):
-        if column in epochs:
-            loss.plot(epochs.epoch, epochs[column], marker=".", label=label)
-    scores = {"val_accuracy": measure, "val_length": "Length head", "val_mixed": "Training mix"}
-    for column, label in scores.items():
-        if column in epochs:
-            accuracy.plot(epochs.epoch, epochs[column], marker=".", label=label)
-    best = result.kept_epoch
-    accuracy.plot(best.epoch, best.val_accuracy, "k*", markersize=9, label="Epoch kept")
-    loss.set(xlabel="Epoch", ylabel="Loss", ylim=(0, None))
-    accuracy.set(xlabel="Epoch", ylabel="Validation accuracy", ylim=(0, 1.03))
-    as_percent(accuracy.yaxis)
-    for axis in (loss, accuracy):
-        axis.legend()
-        axis.set_xlim(0.5, len(epochs) + 0.5)
+def curves(results: Sequence[Result], measure: str = "", as_errors: bool = False) -> Figure:
+    """Loss and validation by epoch; a star marks the epoch kept. Near 100%, errors show more.
+
+    A single result also gets its validation loss, its further scores and its phases.
+    """
+    figure, (loss, scores) = panels(1, 2, 3 + 0.1 * len(results))
+    for result in results:
+        epochs, alone = result.history, len(results) == 1
+        losses = (
+            {"loss": "Training", "val_loss": "Validation"} if alone else {"loss": title(result)}
+        )
+        measures = {"val_accuracy": measure or "Validation"}
+        measures |= {"val_length": "Length head", "val_mixed": "Training mix"} if alone else {}
+        for column in (column for column in losses if column in epochs):
+            loss.plot(epochs.epoch, epochs[column], marker=".", label=losses[column])
+        shares = epochs.filter(list(measures))
+        if as_errors:  # a log scale has no place for zero
+            shares = (1 - shares).clip(0.5 / result.facts["validation_images"])
+        for column in shares:
+            scores.plot(epochs.epoch, shares[column], marker=".", label=measures[column])
+        scores.plot(
+            result.kept_epoch.epoch, shares.val_accuracy[result.kept_epoch.name], "k*", ms=9
+        )
+    loss.set(xlabel="Epoch", ylabel="Loss" if alone else "Training loss")
+    scores.set(xlabel="Epoch", ylabel=f"Validation {'error' if as_errors else 'accuracy'}")
+    if as_errors:
+        _log_scale(loss, 1, "")
+        _log_scale(scores, 100, "%")
+    else:
+        loss.set_ylim(0)
+        scores.set_ylim(0, 1.03)
+        as_percent(scores.yaxis)
+    for axis in (loss, scores):
         axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        for index, (phase, rows) in enumerate(phases if len(phases) > 1 else ()):
-            start, end = rows.epoch.min() - 0.5, rows.epoch.max() + 0.5
-            axis.axvspan(start, end, color=SKY, alpha=0.15 * (index % 2), linewidth=0)
-            above = axis.get_xaxis_transform()
-            axis.text((start + end) / 2, 1.02, phase, ha="center", size=8, transform=above)
+        if alone:
+            axis.legend()
+            _mark_phases(axis, epochs)
+    if not alone:
+        figure.legend(*loss.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
+
+
+def _log_scale(axis: Axes, factor: int, unit: str) -> None:
+    axis.set_yscale("log")
+    low, high = axis.get_ylim()
+    ticks = (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 7)
+    axis.yaxis.set(major_locator=LogLocator(subs=ticks), minor_formatter=NullFormatter())
+    axis.yaxis.set_major_formatter(lambda value, _: f"{factor * value:g}{unit}")
+
+
+def _mark_phases(axis: Axes, epochs: pd.DataFrame) -> None:
+    phases = epochs.groupby("phase", sort=False)
+    for index, (phase, rows) in enumerate(phases if len(phases) > 1 else ()):
+        start, end = rows.epoch.min() - 0.5, rows.epoch.max() + 0.5
+        axis.axvspan(start, end, color=SKY, alpha=0.15 * (index % 2), linewidth=0)
+        above = axis.get_xaxis_transform()
+        axis.text((start + end) / 2, 1.02, phase, ha="center", size=8, transform=above)
 
 
 def heads_and_digits(result: Result) -> Figure:
     whole = analysis.accuracy_by(result.correct, pd.Series("Whole", result.correct.index))
     figure, (heads, digits) = panels(1, 2, sharey=True)
-    _bars(heads, pd.concat([analysis.head_accuracy(result), whole]), "Head")
+    accuracy_bars(heads, pd.concat([analysis.head_accuracy(result), whole]), "Head")
     heads.patches[-1].set_facecolor(ORANGE)
-    _bars(digits, analysis.digit_accuracy(result), "True digit")
+    accuracy_bars(digits, analysis.digit_accuracy(result), "True digit")
     heads.set_ylabel("Test accuracy")
-    return figure
-
-
-def accuracy_by_group(tables: Mapping[str, pd.DataFrame]) -> Figure:
-    figure, axes = panels(1, len(tables), sharey=True)
-    for axis, (label, table) in zip(axes, tables.items(), strict=True):
-        _bars(axis, table, label)
-    axes[0].set_ylabel("Whole-number accuracy")
     return figure
 
 
@@ -102,22 +124,6 @@ def comparison(
     return figure
 
 
-def errors(result: Result) -> Figure:
-    """Kinds of wrong reading, and the confusion matrix."""
-    figure, (kinds, matrix) = panels(1, 2, 3.6, width_ratios=(2, 5))
-    counts = analysis.error_kinds(result)
-    bars = kinds.barh(
-        counts.index.str.replace(" dig", "\ndig"), counts, color=[BLUE] * 2 + [ORANGE] * 2
-    )
-    kinds.bar_label(bars, padding=2)
-    kinds.set(xlabel="Wrong readings", xlim=(0, 1.3 * max(counts.max(), 1)))
-    kinds.invert_yaxis()
-    kinds.grid(False, axis="y")
-    confusion_matrix(matrix, analysis.confusion(result))
-    matrix.set(xlabel="Digit read", ylabel="True digit")
-    return figure
-
-
 def confusion_matrix(axis: Axes, table: pd.DataFrame) -> None:
     mistakes = table.mask(np.eye(len(table), dtype=bool), 0)  # the diagonal would drown the colours
     sns.heatmap(
@@ -145,40 +151,7 @@ def reliability(results: Sequence[Result]) -> Figure:
     return figure
 
 
-def coverage(results: Sequence[Result]) -> Figure:
-    """Accuracy when only the surest readings are given."""
-    figure, axis = panels(height=3.3)
-    for result in results:
-        shares, accuracies = metrics.accuracy_by_coverage(
-            result.predictions.confidence, result.correct
-        )
-        steady = shares >= 0.05  # before that, one mistake swings the curve
-        axis.plot(shares[steady], accuracies[steady], label=title(result))
-    axis.axhline(0.98, color=GREY, linestyle=":", label="98% right")
-    axis.set(xlabel="Share of test photos answered, surest first", ylabel="Accuracy on those")
-    as_percent(axis.xaxis)
-    as_percent(axis.yaxis)
-    axis.legend(loc="lower left")
-    return figure
-
-
-def against_time(results: Sequence[Result], mark: Published) -> Figure:
-    figure, axis = panels(height=3.1)
-    for result in results:
-        axis.plot(
-            result.history.minutes.cumsum(),
-            result.history.val_accuracy,
-            marker=".",
-            label=title(result),
-        )
-    axis.axhline(mark.accuracy, color=GREY, linestyle=":", label=f"{mark.name}, on test")
-    axis.set(xlabel="Minutes of training", ylabel="Validation accuracy", xlim=(0, None))
-    as_percent(axis.yaxis)
-    axis.legend(loc="lower right")
-    return figure
-
-
-def _bars(axis: Axes, table: pd.DataFrame, label: str) -> None:
+def accuracy_bars(axis: Axes, table: pd.DataFrame, label: str) -> None:
     reach = (table.accuracy - table.low, table.high - table.accuracy)
     axis.bar(table.index.astype(str), table.accuracy, yerr=reach, color=BLUE)
     for place, row in enumerate(table.itertuples()):

@@ -1,5 +1,7 @@
 """What training runs on, and the precision that suits it."""
 
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -8,29 +10,39 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from svhn_utils.run import machine, processor
+from svhn_utils.machine import machine, processor
+from svhn_utils.models.layers import all_layers
 
 
 @cache
-def strategy() -> tf.distribute.Strategy:
-    """Several GPUs, or several logical CPUs, share each batch. One GPU is used without asking."""
-    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    if len(devices) > 1:
-        return tf.distribute.MirroredStrategy(devices)
-    return tf.distribute.get_strategy()
+def start() -> None:
+    """Say which device trains. Several GPUs, or several logical CPUs, share each batch."""
+    gpus = tf.config.list_logical_devices("GPU")
+    if len(devices := gpus or tf.config.list_logical_devices("CPU")) > 1:
+        tf.distribute.experimental_set_strategy(tf.distribute.MirroredStrategy(devices))
+    note = f"Training on {'the GPU' if gpus else 'the CPU'}: {training_machine()['hardware']}."
+    if not gpus and shutil.which("nvidia-smi"):
+        note += " TensorFlow cannot use the NVIDIA GPU; on Linux, `pip install '.[report,gpu]'`."
+    print(note, file=sys.stderr)
+
+
+def fastest_precision() -> str:
+    """bfloat16 where the processor has it; elsewhere it is many times slower than float32."""
+    native = {"avx512_bf16", "amx_bf16"} & set(processor().get("flags", ()))
+    return "mixed_bfloat16" if native and not tf.config.list_physical_devices("GPU") else "float32"
 
 
 @contextmanager
-def fastest_precision() -> Iterator[None]:
-    """bfloat16 where the processor has it; elsewhere it is many times slower than float32."""
-    native = {"avx512_bf16", "amx_bf16"} & set(processor().get("flags", ()))
-    before = keras.config.dtype_policy()
-    if native and not tf.config.list_physical_devices("GPU"):
-        keras.config.set_dtype_policy("mixed_bfloat16")
+def in_float32(model: keras.Model) -> Iterator[None]:
+    """A model is scored and saved in float32, however it was trained."""
+    policies = [(layer, layer.dtype_policy) for layer in all_layers(model)]
     try:
+        for layer, _ in policies:
+            layer.dtype_policy = "float32"
         yield
     finally:
-        keras.config.set_dtype_policy(before)
+        for layer, policy in policies:
+            layer.dtype_policy = policy
 
 
 def training_machine() -> dict[str, Any]:

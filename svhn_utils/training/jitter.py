@@ -26,8 +26,11 @@ class Jitter:
     recolour: float = 0  # chance of shuffled channels, half of them inverted
     blur: float = 0  # chance
     erase: float = 0  # chance of a blanked patch
+    plain: float = 0  # chance that a picture is left as it is
+    ease: float = 0  # the last share of the training, in which all is at half strength
 
-    def __call__(self, images: Pixels, rng: Generator, strength: float = 1) -> NDArray[np.float32]:
+    def __call__(self, images: Pixels, rng: Generator, done: float = 0) -> NDArray[np.float32]:
+        strength = 0.5 if done > 1 - self.ease else 1
         count, side, _, channels = images.shape
         changed = images.astype(np.float32)
         if self.rotation or self.shift or self.scale or self.distortion or self.elastic:
@@ -36,6 +39,7 @@ class Jitter:
         def some(chance: float) -> NDArray[np.intp]:
             return np.flatnonzero(rng.random(count) < chance)
 
+        spared = some(self.plain)
         for n in some(self.recolour):
             shuffled = changed[n][..., rng.permutation(channels)]
             changed[n] = 255 - shuffled if rng.random() < 0.5 else shuffled
@@ -52,6 +56,7 @@ class Jitter:
             mean = changed.mean(axis=(1, 2, 3), keepdims=True)
             changed *= 1 + self.contrast * gain
             changed += mean * (self.brightness * light - self.contrast * gain)
+        changed[spared] = images[spared]
         return changed.clip(0, 255, out=changed)
 
     def _places(

@@ -8,14 +8,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import keras
-import numpy as np
+import tensorflow as tf
+import tf2onnx
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+from svhn_utils.models.layers import fused
+from svhn_utils.training.hardware import in_float32
 
 
-def to_onnx(model: keras.Model, sample: np.ndarray, file: Path) -> None:
-    model(sample)  # Keras exports only a model that has been called
-    signature = [keras.InputSpec(shape=model.input_shape, dtype="float32", name="input")]
-    with quietly():
-        model.export(str(file), format="onnx", input_signature=signature, verbose=False)
+def to_onnx(model: keras.Model, file: Path) -> None:
+    signature = tf.TensorSpec(model.input_shape, name="input")
+    with quietly(), in_float32(model), fused(model):
+        call = tf.function(lambda x: model(x, training=False)).get_concrete_function(signature)
+        # Frozen here: Keras' own export makes a Normalization layer's statistics further inputs.
+        frozen = convert_variables_to_constants_v2(call)
+        tf2onnx.convert.from_graph_def(
+            frozen.graph.as_graph_def(), input_names=[frozen.inputs[0].name],
+            output_names=[frozen.outputs[0].name], output_path=str(file),
+        )  # fmt: skip
 
 
 @contextlib.contextmanager

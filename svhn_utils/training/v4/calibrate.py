@@ -16,7 +16,7 @@ from svhn_utils.images import Pixels, crop_number, load_image, resize
 from svhn_utils.reading import engine
 from svhn_utils.reading.engine import Candidate
 from svhn_utils.reading.stored import Network
-from svhn_utils.training.v4 import locator_task, synthesis
+from svhn_utils.training.v4 import locator_examples, synthesis
 from svhn_utils.training.v4.materials import Materials
 
 FALSE_ALARMS = 0.04  # the share of number-free pictures that may get a number
@@ -61,7 +61,7 @@ def _houses(materials: Materials, count: int, rng: Generator) -> Iterator[Exampl
         taken, numbers = np.zeros(canvas.shape[:2], bool), set[str]()
         for _ in range(3 * (index % 2)):
             height = np.exp(rng.uniform(np.log(10), np.log(45)))
-            placed = locator_task.place_something(canvas, taken, materials, height, rng)
+            placed = locator_examples.place_something(canvas, taken, materials, height, rng)
             numbers |= {tile.text for tile in placed}
         yield synthesis.worn(canvas, 10, rng) if index % 4 > 1 else canvas, numbers
 

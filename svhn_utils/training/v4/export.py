@@ -1,19 +1,30 @@
-"""From Keras to ONNX, in int8 where that costs no accuracy."""
+"""From Keras to the folder that `Reader` takes: ONNX, in int8 where that costs no accuracy."""
 
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import onnx
 from onnxruntime import quantization
 
+from svhn_utils.data.svhn import Photo
 from svhn_utils.errors import InputError
+from svhn_utils.files import write_json
+from svhn_utils.reading.reader import FORMAT
 from svhn_utils.reading.stored import Network, load_network
 from svhn_utils.reading.strips import Floats
-from svhn_utils.training.fit import as_network
+from svhn_utils.training.hardware import in_float32
 from svhn_utils.training.onnx_export import quietly, to_onnx
+from svhn_utils.training.predict import as_network
+from svhn_utils.training.scoring import training_of
+from svhn_utils.training.v4 import locator_examples, reader_examples
+from svhn_utils.training.v4.calibrate import calibrate
+from svhn_utils.training.v4.materials import Materials
 
 MOST_LOST = 0.002  # of validation accuracy, against Keras
 
@@ -26,6 +37,31 @@ class _Samples(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
+def export_v4(
+    models: dict[str, keras.Model], validation: Materials, photos: list[Photo], scenes: int,
+    folder: Path,
+) -> dict[str, Any]:  # fmt: skip
+    """Write the reader, the locator and their calibration; return what is known of each."""
+    rng, networks = np.random.default_rng(1), {}
+    kinds: dict[str, Any] = {
+        "reader": (
+            reader_examples.batches(validation, reader_examples.Mix(), rng),
+            reader_examples,
+        ),
+        "locator": (locator_examples.batches(validation, rng), locator_examples),
+    }
+    for name, (batches, examples) in kinds.items():
+        samples = [inputs for inputs, _ in islice(batches, 1 + scenes // 15)]
+        judge = partial(examples.judge, materials=validation)
+        facts, history = training_of(models[name])
+        networks[name] = export(models[name], folder / f"{name}.onnx", samples, judge)
+        networks[name] |= {"parameters": facts["parameters"], "history": history.to_dict("records")}
+    locator, reader = (load_network(folder / f"{name}.onnx") for name in ("locator", "reader"))
+    calibration = calibrate(locator, reader, photos, validation, scenes)
+    write_json(folder / "v4.json", {"format": FORMAT, "calibration": calibration})
+    return networks
+
+
 def export(
     model: keras.Model,
     file: Path,
@@ -33,10 +69,11 @@ def export(
     judge: Callable[[Network], dict[str, float]],
 ) -> dict[str, Any]:
     """Write the fastest form of `model` that keeps its accuracy, and say how each form scored."""
-    scores = {"keras": judge(as_network(model))["val_accuracy"]}
+    with in_float32(model):
+        scores = {"keras": judge(as_network(model))["val_accuracy"]}
     with tempfile.TemporaryDirectory() as scratch:
         forms = {name: Path(scratch) / f"{name}.onnx" for name in ("int8", "float32")}
-        to_onnx(model, samples[0][:1], forms["float32"])
+        to_onnx(model, forms["float32"])
         with quietly():
             _quantise(forms["float32"], samples, forms["int8"])
         for name, form in forms.items():

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,11 @@ from svhn_utils.data.fonts import bundled_fonts, installed_fonts
 from svhn_utils.data.signs import Boxes
 from svhn_utils.data.source import Source
 from svhn_utils.data.svhn import Photo, is_validation
+from svhn_utils.errors import InputError
+from svhn_utils.files import fingerprint
 from svhn_utils.folders import find_child, find_pictures
 from svhn_utils.images import Box, Pixels, load_image, load_reduced, resize
+from svhn_utils.parallel import in_parallel
 
 LARGEST_DIGIT = 40  # pixels; neither network sees more, so photos are kept no larger
 
@@ -58,7 +61,7 @@ class Tile:
         return Tile(np.asarray(pixels, np.uint8), self.text, moved + np.hstack([growth, -growth]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Materials:
     photos: list[Tile]
     backgrounds: list[Pixels]
@@ -66,8 +69,11 @@ class Materials:
     mistakes: tuple[Tile, ...] = ()  # number-free boxes that the locator fell for
     steep: float = 0  # the share of rendered numbers that are seen from far off to one side
 
-    def but(self, **changes: Any) -> "Materials":
-        return replace(self, **changes)
+    def digest(self) -> str:
+        pictures = [*self.backgrounds, *(tile.pixels for tile in self.photos)]
+        labels = [(tile.text, tile.boxes.tolist()) for tile in self.photos]
+        fonts = [[(file.name, file.stat().st_size) for file in family] for family in self.fonts]
+        return fingerprint([zlib.crc32(picture.tobytes()) for picture in pictures], labels, fonts)
 
     def font(self, rng: Generator) -> Path:
         return Path(pick(pick(self.fonts, rng), rng))
@@ -97,6 +103,8 @@ def split_photos(source: Source) -> tuple[list[Photo], list[Photo]]:
     validation: list[Photo] = []
     for photo in source.splits["train"]:
         (validation if is_validation(photo.name) else training).append(photo)
+    if not training or not validation:
+        raise InputError(f"{source.splits['train'].folder}: too few photos to validate on")
     return training, validation
 
 
@@ -121,12 +129,23 @@ def split_fonts(source: Source) -> dict[str, list[list[Path]]]:
     }
 
 
-def gather(photos: Iterable[Photo], backgrounds: list[Path], fonts: list[list[Path]]) -> Materials:
-    tiles = []
-    for photo in photos:
-        tile = Tile(load_image(photo.path), photo.number, np.array(photo.boxes))
-        tiles.append(tile.scaled(min(LARGEST_DIGIT / tile.digit_height, 1)))
-    return Materials(tiles, [load_reduced(file, 640)[0] for file in backgrounds], fonts)
+def load(source: Source) -> tuple[Materials, Materials]:
+    """For training and for validation. They share no photo, background or font family."""
+    backgrounds, fonts = split_backgrounds(source), split_fonts(source)
+    training, validation = (
+        gather(photos, backgrounds[split], fonts[split])
+        for split, photos in zip(("train", "validation"), split_photos(source), strict=True)
+    )
+    return training, validation
+
+
+def gather(photos: list[Photo], backgrounds: Iterable[Path] = (), fonts: Any = ()) -> Materials:
+    def tile(photo: Photo) -> Tile:
+        whole = Tile(load_image(photo.path), photo.number, np.array(photo.boxes))
+        return whole.scaled(min(LARGEST_DIGIT / whole.digit_height, 1))
+
+    walls = [load_reduced(file, 640)[0] for file in backgrounds]
+    return Materials(list(in_parallel(tile, photos)), walls, fonts)
 
 
 def _cluttered(wall: Pixels, rng: Generator) -> Pixels:

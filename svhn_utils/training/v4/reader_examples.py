@@ -1,14 +1,14 @@
-"""What the reader learns from: real, recomposed and rendered numbers, and things that are none."""
+"""What the reader learns from: real, spliced and rendered numbers, and things that are none."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 import cv2
 import numpy as np
-import tensorflow as tf
 from numpy.random import Generator
 
 from svhn_utils.images import PADDING, Box, crop, crop_number
@@ -26,7 +26,7 @@ class Mix:
     """The share of each kind of example."""
 
     real: float = 0.58
-    recomposed: float = 0.15
+    spliced: float = 0.15
     rendered: float = 0.21
     words: float = 0.025
     clutter: float = 0.035
@@ -38,7 +38,7 @@ def examples(
     made: dict[int, list[Tile]] = defaultdict(list)
     makers = (
         lambda: pick(materials.photos, rng),
-        lambda: synthesis.recomposed(materials, rng),
+        lambda: synthesis.spliced(materials, rng),
         lambda: synthesis.rendered(materials, rng),
         lambda: synthesis.rendered(materials, rng, digits=False),
         lambda: _clutter(materials, rng),
@@ -84,11 +84,11 @@ def view(tile: Tile, rng: Generator, wear: float) -> tuple[strips.Floats, str]:
 
 
 def batches(
-    materials: Materials, mix: Mix, seed: int, wear: float = 1
+    materials: Materials, mix: Mix, rng: Generator, wear: float = 1
 ) -> Iterator[tuple[Any, Any]]:
     """Endless batches, each of one width. Labels are indices into the alphabet, padded with 0."""
     waiting: dict[int, list[tuple[strips.Floats, str]]] = defaultdict(list)
-    for strip, text in examples(materials, mix, np.random.default_rng(seed), wear):
+    for strip, text in examples(materials, mix, rng, wear):
         width = strip.shape[1]
         if 2 * len(text) - 1 > width // 4:  # too few columns to spell it
             continue
@@ -97,30 +97,20 @@ def batches(
             yield _batch(waiting.pop(width))
 
 
-def ctc_loss(labels: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
-    # Sparse labels select TensorFlow's compiled kernel; Keras' CTC loss is a slow graph loop.
-    # The kernel refuses an empty label, so those get a stand-in and their loss is replaced.
-    stand_ins = tf.concat([tf.maximum(labels[:, :1], 1), labels[:, 1:]], axis=1)
-    sparse = tf.sparse.from_dense(tf.cast(stand_ins, tf.int32))
-    lengths = tf.fill(tf.shape(columns)[:1], tf.shape(columns)[1])
-    logits = tf.math.log(columns + 1e-12)
-    spelt = tf.nn.ctc_loss(sparse, logits, None, lengths, logits_time_major=False, blank_index=0)
-    return tf.where(labels[:, 0] > 0, spelt, -tf.reduce_sum(logits[..., 0], axis=1))
-
-
-def judge(materials: Materials, size: int) -> Callable[[Network], dict[str, float]]:
-    """Scores a reader on real crops, and on `size` batches' worth of fixed training-like ones."""
-    real = [(strips.to_strip(crop_number(t.pixels, t.box)), t.text) for t in materials.photos]
-    mixed = list(islice(examples(materials, Mix(), np.random.default_rng(0)), size * BATCH))
-
-    def accuracy(reader: Network, fixed: list[tuple[strips.Floats, str]]) -> float:
+def judge(reader: Network, materials: Materials) -> dict[str, float]:
+    """A reader's accuracy on real crops, and on fixed examples like those of training."""
+    scores = {}
+    for name, fixed in _fixed_examples(materials).items():
         read = map(strips.best_text, read_all(reader, [strip for strip, _ in fixed]))
-        return float(np.mean([got == text for got, (_, text) in zip(read, fixed, strict=True)]))
+        scores[name] = float(np.mean([a == b for a, (_, b) in zip(read, fixed, strict=True)]))
+    return scores
 
-    return lambda reader: {
-        "val_accuracy": accuracy(reader, real),
-        "val_mixed": accuracy(reader, mixed),
-    }
+
+@lru_cache(1)
+def _fixed_examples(materials: Materials) -> dict[str, list[tuple[strips.Floats, str]]]:
+    real = [(strips.to_strip(crop_number(t.pixels, t.box)), t.text) for t in materials.photos]
+    mixed = examples(materials, Mix(), np.random.default_rng(0))
+    return {"val_accuracy": real, "val_mixed": list(islice(mixed, 2 * len(real)))}
 
 
 def read_all(reader: Network, inputs: list[strips.Floats]) -> list[strips.Floats]:

@@ -1,12 +1,13 @@
 """What the locator learns from: sheets of real photos, and walls with numbers put on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 import cv2
+import keras
 import numpy as np
-import tensorflow as tf
 from numpy.random import Generator
 
 from svhn_utils.data import signs
@@ -25,6 +26,8 @@ from svhn_utils.reading.locate import (
 )
 from svhn_utils.reading.stored import Network
 from svhn_utils.reading.strips import Floats
+from svhn_utils.training.predict import as_network
+from svhn_utils.training.recipe import checksum
 from svhn_utils.training.v4 import synthesis
 from svhn_utils.training.v4.materials import Materials, Tile, pick
 
@@ -35,8 +38,7 @@ POSITIVE, NEGATIVE, IGNORED = 1, 0, -1
 Scene = tuple[Pixels, list[Tile]]  # the tiles' boxes are in the picture's coordinates
 
 
-def batches(materials: Materials, seed: int) -> Iterator[tuple[Any, Any]]:
-    rng = np.random.default_rng(seed)
+def batches(materials: Materials, rng: Generator) -> Iterator[tuple[Any, Any]]:
     while True:
         scenes = [(sheet if n < 5 else scene)(materials, rng) for n in range(BATCH)]
         pixels = np.stack([picture for picture, _ in scenes]).astype(np.float32)
@@ -138,54 +140,38 @@ def targets(numbers: list[Tile]) -> Floats:
     return cells
 
 
-def locator_loss(wanted: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
-    """Quality focal loss (Li et al., 2020): a cell's score should be how well its own box fits."""
-    role, edges, weight = wanted[..., 0], wanted[..., 1:5], wanted[..., 5]
-    positive = tf.cast(role == POSITIVE, tf.float32)
-
-    def area(distances: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_prod(tf.nn.relu(distances[..., :2] + distances[..., 2:]), axis=-1)
-
-    shared = area(tf.minimum(edges, cells[..., 1:]))
-    fit = shared / (area(edges) + area(cells[..., 1:]) - shared + 1e-6)
-    quality = tf.stop_gradient(fit) * positive
-    surprise = tf.nn.sigmoid_cross_entropy_with_logits(quality, cells[..., 0])
-    finding = (
-        surprise * (quality - tf.sigmoid(cells[..., 0])) ** 2 * tf.cast(role != IGNORED, tf.float32)
-    )
-    # In digit heights, so that a long number's ends count as much as a short one's.
-    framing = weight * tf.reduce_sum(tf.abs(edges - cells[..., 1:]) * [1, 0.5, 1, 0.5], axis=-1)
-    return tf.reduce_sum(2 * finding + positive * framing) / (tf.reduce_sum(positive) + 1)
+def judge(locator: Network, materials: Materials) -> dict[str, float]:
+    """On fixed canvases: how often a number's middle cells frame it well."""
+    fixed = _fixed_canvases(materials)
+    wanted = np.concatenate([cells for _, cells in fixed])
+    cells = np.concatenate([locator(pixels) for pixels, _ in fixed])
+    misses = np.abs(cells[..., 1:] - wanted[..., 1:5]).max(axis=-1) * wanted[..., 5]
+    good = (misses < 0.25) & (cells[..., 0] > log_odds(FLOOR))
+    return {"val_accuracy": float(good[wanted[..., 0] == POSITIVE].mean())}
 
 
-def judge(materials: Materials, size: int) -> Callable[[Network], dict[str, float]]:
-    """Scores a locator on fixed canvases: how often a number's middle cells frame it well."""
-    fixed = list(islice(batches(materials, seed=0), size))
-
-    def score(locator: Network) -> dict[str, float]:
-        wanted = np.concatenate([cells for _, cells in fixed])
-        cells = np.concatenate([locator(pixels) for pixels, _ in fixed])
-        misses = np.abs(cells[..., 1:] - wanted[..., 1:5]).max(axis=-1) * wanted[..., 5]
-        good = (misses < 0.25) & (cells[..., 0] > log_odds(FLOOR))
-        return {
-            "val_loss": float(locator_loss(wanted, cells)),
-            "val_accuracy": float(good[wanted[..., 0] == POSITIVE].mean()),
-        }
-
-    return score
+@lru_cache(1)
+def _fixed_canvases(materials: Materials) -> list[tuple[Any, Any]]:
+    count = min(2 + len(materials.photos) // 28, 42)
+    return list(islice(batches(materials, np.random.default_rng(0)), count))
 
 
-def mine(locator: Network, materials: Materials) -> tuple[Tile, ...]:
+def mistakes(locator: keras.Model, materials: Materials) -> tuple[Tile, ...]:
     """The boxes on number-free photos that the locator likes best."""
-    mistakes = []
+    return _mined(as_network(locator), materials, checksum(locator.weights))
+
+
+@lru_cache(1)  # every epoch asks
+def _mined(locator: Network, materials: Materials, weights: str) -> tuple[Tile, ...]:
+    found = []
     for index, photo in enumerate(materials.backgrounds[:400]):
         # Upside down, every other photo is new to the locator and draws fresh mistakes.
         pixels = np.ascontiguousarray(photo[::-1] if index % 2 else photo)
         for box, *_ in propose(locator, pixels, 24, floor=0.04):
             left, top, right, bottom = box.padded(0.5).clamped(*pixels.shape[1::-1])
             tile = Tile(pixels[top:bottom, left:right], "", np.array([box]) - (left, top) * 2)
-            mistakes.append(tile.scaled(min(40 / min(box.width, box.height), 1)))
-    return tuple(mistakes)
+            found.append(tile.scaled(min(40 / min(box.width, box.height), 1)))
+    return tuple(found)
 
 
 def _digit_height(rng: Generator) -> float:
@@ -197,7 +183,7 @@ def _digit_height(rng: Generator) -> float:
 def _real(materials: Materials, digit_height: float, rng: Generator) -> Tile:
     tile: Tile = pick(materials.photos, rng)
     if rng.random() < 0.08:
-        tile = synthesis.recomposed(materials, rng)
+        tile = synthesis.spliced(materials, rng)
     tile = tile.scaled(digit_height / tile.digit_height, np.exp(rng.normal(0, 0.13)))
     return tile.tilted(rng) if rng.random() < 0.5 else tile
 

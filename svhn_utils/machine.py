@@ -1,0 +1,25 @@
+"""The hardware and versions that every figure names."""
+
+import platform
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import cpuinfo
+import joblib
+
+
+@cache
+def processor() -> dict[str, Any]:
+    return dict(cpuinfo.get_cpu_info())
+
+
+@cache
+def machine() -> dict[str, Any]:
+    brand = processor().get("brand_raw") or platform.machine()
+    cores = joblib.cpu_count()
+    libraries = {name: version(name) for name in ("tensorflow", "keras", "numpy", "svhn_utils")}
+    return {
+        "hardware": f"{brand}, {cores} core{'s' * (cores > 1)}",
+        "versions": {"python": platform.python_version()} | libraries,
+    }

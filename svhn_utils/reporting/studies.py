@@ -1,0 +1,125 @@
+"""What each companion study shows of its data and of a classifier's mistakes."""
+
+from collections.abc import Sequence
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svhn_utils.class_names import glyphs
+from svhn_utils.data.classified import DataSet
+from svhn_utils.images import Pixels
+from svhn_utils.reporting import explore, plots
+from svhn_utils.reporting.page import Page
+from svhn_utils.reporting.published import Published
+from svhn_utils.reporting.style import panels
+from svhn_utils.reporting.wording import as_text, title
+from svhn_utils.results import Result
+
+
+def show_data(page: Page, study: str, data: DataSet, result: Result) -> None:
+    """Samples, and class balance."""
+    names, train = shown_names(result), data.train
+    if data.absent and page.run.photos:
+        page.say(
+            f"**This data set is absent.** {as_text(data.absent)} Until then, this chapter shows "
+            "the recorded run, and no pictures."
+        )
+    page.say(f"{as_text(result.facts['source'])}, in {len(names)} classes.")
+    members = [np.flatnonzero(train.labels == n) for n in np.unique(train.labels)]
+    picks = np.linspace(0, len(members) - 1, min(len(members), 20)).astype(int)
+    chosen = train[[members[n][len(members[n]) // 2] for n in picks]]
+    classes = [names.get(data.classes[n], data.classes[n]) for n in chosen.labels]
+    rows = [] if data.absent else list(zip(chosen.images, classes, strict=True))
+    _gallery(page, rows, f"{study}_samples", "Training pictures, as the networks get them.", result)
+
+    counts = pd.Series(result.facts["classes"])
+    tested = result.predictions.truth.value_counts().reindex(counts.index, fill_value=0)
+    worded, places = max(map(len, names.values())) > 2, np.arange(len(counts))
+    figure, axis = panels(height=3.4 if worded else 2.2)
+    axis.bar(places - 0.2, counts, 0.4, label="Training", linewidth=0)
+    axis.bar(places + 0.2, tested, 0.4, label="Test", linewidth=0)
+    # A hundred characters only fit on two lines.
+    labels = ["\n" * (len(names) > 50 and n % 2) + name for n, name in enumerate(names.values())]
+    axis.set_xticks(places, labels, rotation=90 * worded, size=7 if len(names) > 12 else None)
+    axis.set(xlabel="Class", ylabel="Pictures", xlim=(-0.7, len(counts) - 0.3))
+    axis.grid(False, axis="x")
+    figure.legend(loc="outside upper right", ncols=2)
+    page.figure(figure, f"{study}_balance", "Pictures in each class.", [result])
+
+
+def show_jitter(page: Page, study: str, data: DataSet, jitter: Any, result: Result) -> None:
+    def draw() -> plots.Figure:
+        if hasattr(jitter, "weights"):  # a Keras layer
+            return explore.augmented(data.train.images, jitter)
+        rng = np.random.default_rng(0)
+        return explore.augmented(data.train.images, lambda images: jitter(images, rng, 0))
+
+    if not (data.absent and page.run.photos):
+        page.gallery(draw, f"{study}_jitter", "What the jitter does to a picture.", [result])
+
+
+def show_curves(page: Page, name: str, results: Sequence[Result]) -> None:
+    caption = "Loss and validation error. A star marks the epoch that was kept."
+    page.figure(plots.curves(results, as_errors=True), name, caption, results)
+
+
+def show_results(page: Page, study: str, own: list[Result], others: Sequence[Published]) -> None:
+    """Beside published figures and, in a short run, the record."""
+    shown = [*own, *page.run.beside(result.name for result in own if not result.recorded)]
+    caption = "Test error with 95% intervals, beside published figures."
+    page.figure(plots.comparison(shown, others, as_errors=True), f"{study}_results", caption, shown)
+
+
+def show_mistakes(page: Page, study: str, data: DataSet, result: Result) -> None:
+    """The confusion matrix or, for many classes, its largest cells; and the surest mistakes."""
+    figure, axis = panels(height=3.0)
+    names, table = shown_names(result), result.predictions
+    if len(names) <= 12:
+        counts = pd.crosstab(table.truth, table.prediction)
+        plots.confusion_matrix(axis, counts.reindex(index=[*names], columns=[*names], fill_value=0))
+        axis.set(xlabel="Class given", ylabel="True class")
+    else:
+        pairs = commonest_mistakes(result, 12)
+        axis.bar_label(axis.barh(pairs.index, pairs), padding=2)
+        axis.set(xlabel="Test pictures", ylabel="Taken wrongly")
+        axis.xaxis.get_major_locator().set_params(integer=True)
+        axis.invert_yaxis()
+        axis.grid(False, axis="y")
+    caption = f"{title(result)}: which classes it confuses on the test set."
+    page.figure(figure, f"{study}_confusion", caption, [result])
+    rows = [
+        (picture, f"{names[row.truth]}\nas {names[row.prediction]}")
+        for row in table[~result.correct].nlargest(20, "confidence").itertuples()
+        if (picture := picture_of(data, row.file, row.truth)) is not None
+    ]
+    caption = "Its surest mistakes: the label, and what it said."
+    _gallery(page, rows, f"{study}_mistakes", caption, result)
+
+
+def shown_names(result: Result) -> dict[str, str]:
+    classes = list(result.facts["classes"])
+    return glyphs(classes) or {name: name for name in classes}
+
+
+def commonest_mistakes(result: Result, count: int) -> pd.Series:
+    wrong, names = result.predictions[~result.correct], shown_names(result)
+    pairs = [f"{names[row.truth]} as {names[row.prediction]}" for row in wrong.itertuples()]
+    return pd.Series(pairs, dtype=str).value_counts().head(count)
+
+
+def picture_of(data: DataSet, name: str, truth: str) -> Pixels | None:
+    """A test picture; None too if the record was made from another copy of the data."""
+    found = data.test[data.test.names == name]
+    present = not data.absent and len(found) and data.classes[found.labels[0]] == truth
+    return np.asarray(found.images[0]) if present else None
+
+
+def _gallery(
+    page: Page, rows: list[tuple[Pixels, str]], name: str, caption: str, of: Result
+) -> None:
+    pictures, titles = [row[0] for row in rows], [row[1] for row in rows]
+    columns = 10 if max(map(len, titles), default=0) < 9 else 4
+    if rows or not page.run.photos:
+        page.gallery(lambda: explore.gallery(pictures, titles, columns, 0.68), name, caption, [of])

@@ -1,0 +1,104 @@
+"""V4 within a run: its export, and the scores of any export on the test set."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from svhn_utils.data.bundle import statuses
+from svhn_utils.errors import InputError
+from svhn_utils.files import atomic, file_digest, fingerprint, read_json, source_digest, write_json
+from svhn_utils.reading import engine
+from svhn_utils.reading.evaluate import answer
+from svhn_utils.reading.reader import SHIPPED, Reader
+from svhn_utils.results import Result
+from svhn_utils.run import Run
+from svhn_utils.training.recipe import digests
+from svhn_utils.training.scoring import recipe_of, training_of
+from svhn_utils.training.v4.export import export_v4
+from svhn_utils.training.v4.materials import Materials, split_photos
+
+READING = {"reading code": (engine.read_crop, engine.read_photo, engine.confidence)}
+
+
+def score_crops(
+    run: Run, title: str, reader: Any, locator: Any, training: Materials, validation: Materials,
+    scenes: int,
+) -> Result:  # fmt: skip
+    """Export and calibrate both networks, and keep their score on the test crops as `v4-crop`."""
+    models = {"reader": reader, "locator": locator}
+    recipe = {f"{n}'s {part}": d for n, m in models.items() for part, d in recipe_of(m).items()}
+    exporting, key = digests(READING | {"export": (export_v4, scenes)})
+    key = digests({"all": (key, models, validation, _code())})[1]
+    folder = run.work / "models" / f"v4-{key}"
+    if not (run.uses_record or folder.exists()):
+        with atomic(folder) as draft:
+            draft.mkdir()
+            networks = export_v4(models, validation, split_photos(run.source)[1], scenes, draft)
+            facts = facts_of(run, reader, training, validation) | {"networks": networks}
+            write_json(draft / "training.json", facts)
+    return _score(run, "v4-crop", title, folder, recipe | exporting)
+
+
+def score_photos(run: Run, title: str) -> Result:
+    """`v4-photo`: the networks behind `v4-crop`, given no boxes."""
+    facts = run.result("v4-crop").facts
+    folder = run.work / "models" / facts["model_folder"]
+    return _score(run, "v4-photo", title, folder, facts.get("recipe", {}) | digests(READING)[0])
+
+
+def score_shipped(run: Run, title: str, *, cropped: bool) -> Result:
+    calibration = read_json(SHIPPED / "v4.json")
+    weights = fingerprint(file_digest(*sorted(SHIPPED.glob("*.onnx"))), calibration)
+    recipe = digests(READING)[0] | {"shipped weights": weights}
+    return _score(run, f"v4-{'crop' if cropped else 'photo'}-shipped", title, SHIPPED, recipe)
+
+
+def facts_of(run: Run, reader: Any, training: Materials, validation: Materials) -> dict[str, Any]:
+    facts, _ = training_of(reader)
+    return facts | {
+        "data": run.source.name,
+        "rendered": run.source.rendered,
+        "source": run.source.describe(),
+        "profile": run.profile.name,
+        "train_images": len(training.photos),
+        "validation_images": len(validation.photos),
+        "backgrounds": len(training.backgrounds),
+        "font_families": len(training.fonts),
+    }
+
+
+def _score(run: Run, name: str, title: str, folder: Path, recipe: dict[str, str]) -> Result:
+    cropped, test = "crop" in name, run.source.splits["test"]
+
+    def answers(reader: Reader, photos: Any) -> pd.DataFrame:
+        table = pd.DataFrame(answer(reader, photos, cropped))
+        if table.error.notna().any():
+            raise InputError(table.error.dropna().iloc[0])
+        return table[["file", "prediction", "confidence", "truth"]]
+
+    def make() -> Result:
+        reader, facts = Reader(folder, cropped=cropped), read_json(folder / "training.json")
+        networks = facts.pop("networks")
+        used = {n: networks[n] for n in (["reader"] if cropped else ["locator", "reader"])}
+        history = pd.concat(pd.DataFrame(used[n]["history"]).assign(network=n) for n in used)
+        facts["parameters"] = sum(network["parameters"] for network in used.values())
+        facts["export"] = {n: {key: used[n][key] for key in ("form", "validation")} for n in used}
+        facts |= {"model_folder": folder.name, "kept_epoch": 0}
+        if folder == SHIPPED:
+            facts["source"] = (
+                f"Shipped weights, from {facts['source']}; scored on {run.source.name}"
+            )
+            facts |= {"data": run.source.name, "rendered": run.source.rendered}
+        checked = answers(reader, split_photos(run.source)[1])
+        facts["val_accuracy"] = float((checked.prediction == checked.truth).mean())
+        return Result(name, facts, history, answers(reader, test))
+
+    files = file_digest(*sorted(folder.glob("[!.]*.*")))
+    changes = [(status.st_size, status.st_mtime_ns) for status in statuses(test)]
+    title += ", crop" if cropped else ", whole photo"
+    return run.settle(name, title, recipe, fingerprint(files, _code(), changes), make)
+
+
+def _code() -> str:
+    return source_digest("reading/*.py", "images.py", "data/svhn.py")
