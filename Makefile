@@ -1,5 +1,5 @@
 PROFILE ?= quick
-PYTHON ?= $(shell command -v python3.11 || echo python3)
+PYTHON ?= $(firstword $(foreach v,3.11 3.12 3.13,$(shell python$v -c "print('python$v')" 2>/dev/null)) python3)
 
 # These reach the commands through the environment, so a path may hold any character.
 export SVHN_DATA := $(value DATA)
@@ -47,9 +47,12 @@ bench: $(SETUP) work/peers/installed ## Speed and memory, beside RapidOCR and Te
 	$(RUN) benchmarks.training "$$SVHN_DATA"
 	$(RUN) benchmarks.commands "$$SVHN_DATA"
 
+# A .venv that this rule began and could not finish is removed, or it would outlast a better PYTHON.
 .venv/installed: pyproject.toml constraints.txt
-	test -x .venv/bin/python || "$(PYTHON)" -m venv .venv
-	$(RUN) pip install --quiet --constraint constraints.txt --editable '.[report,dev]'
+	@echo "Installing into .venv. This needs Python 3.11 to 3.13; PYTHON=path chooses one." >&2
+	@test -e .venv || trap 'test -e $@ || rm -rf .venv' EXIT; trap 'exit 1' HUP INT TERM; \
+	{ test -x .venv/bin/python || "$(PYTHON)" -m venv .venv; } && \
+	$(RUN) pip install --quiet --constraint constraints.txt --editable '.[report,dev]' && \
 	touch $@
 
 # The peers get an environment of their own. Their OpenCV is swapped for one that needs no screen.
