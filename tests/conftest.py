@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from svhn_utils.data import download
 from svhn_utils.data.rendered import render_data_set
 from tests import samples
 
@@ -21,6 +22,7 @@ def offline(tmp_path_factory):
         patch.setenv("SVHN_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setenv("SVHN_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("NO_PROXY", "127.0.0.1")
+        patch.setattr(download, "PAUSE", 0)
         patch.delenv("SVHN_PROFILE", raising=False)
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("HF_HUB_CACHE", str(tmp_path_factory.mktemp("hub")))

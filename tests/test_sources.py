@@ -1,16 +1,21 @@
+import contextlib
 import hashlib
 import json
 import os
+import random
 import shutil
 import tarfile
 import threading
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from fontTools.ttLib import TTFont
 
-from svhn_utils.data import download, gtsrb, rendered
+from svhn_utils.data import download, fonts, gtsrb, rendered
+from svhn_utils.data.classified import AbsentError
 from svhn_utils.data.fonts import bundled_fonts
 from svhn_utils.data.source import open_source
 from svhn_utils.errors import InputError
@@ -22,18 +27,52 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SVHN_CACHE", str(tmp_path / "cache"))
 
 
+class Unreliable(SimpleHTTPRequestHandler):
+    """Answers each request with the next of the network's faults, and then soundly."""
+
+    def do_GET(self):
+        network, file = self.server.network, Path(self.translate_path(self.path))
+        fault = network.faults.pop(0) if network.faults else None
+        if fault == "hang up":
+            return
+        if fault == "busy" or not file.exists():
+            return self.send_error(503 if fault else 404)
+        content = file.read_bytes()
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * network.resumes
+        network.starts.append(start)
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(content) - start))
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
+        self.end_headers()
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(content[start : -100 if fault else None])
+            if fault == "stall":
+                self.rfile.read(1)  # until the client gives up
+
+    def log_message(self, *_):
+        pass
+
+
 @pytest.fixture
-def mirror(tmp_path, monkeypatch):
+def network():
+    return SimpleNamespace(faults=[], resumes=True, starts=[])
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch, network):
     """A loopback server with two archives laid out as the official ones are."""
     site = tmp_path / "site"
     for split in ("train", "test"):
         write_mat(site / split / "digitStruct.mat", write_split(site / split, {"1.png": row("19")}))
         (site / split / "digitStruct.json").unlink()
+        (site / split / "bulk").write_bytes(random.Random(0).randbytes(700_000))
         with tarfile.open(archive := site / f"{split}.tar.gz", "w:gz") as tar:
             tar.add(site / split, split)
         checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
         monkeypatch.setitem(download.SVHN_CHECKSUMS, split, f"sha256:{checksum}")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Unreliable, directory=site)) as server:
+        server.network = network
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("SVHN_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         yield site
@@ -44,6 +83,55 @@ def test_the_archives_are_downloaded_once(mirror):
     assert open_source(None).splits["test"][0].number == "19"
     (mirror / "train.tar.gz").unlink()
     assert open_source(None).describe().startswith("SVHN: 1 of the 33,402 training photos")
+
+
+@pytest.mark.parametrize(
+    "faults", [["cut"], ["stall"], ["busy", "hang up", "cut"], ["cut", "busy", None, "busy"]]
+)
+def test_a_download_carries_on_after_a_fault(mirror, network, faults, monkeypatch, capsys):
+    if "stall" in faults:
+        monkeypatch.setattr(download, "TIMEOUTS", 1)
+    network.faults = faults
+    assert open_source(None).splits["train"][0].number == "19"
+    assert max(network.starts) > 0
+    assert "100%" in capsys.readouterr().err
+
+
+def test_a_server_that_cannot_resume_is_asked_for_the_whole_again(mirror, network):
+    network.faults, network.resumes = ["cut"], False
+    assert open_source(None).splits["train"][0].number == "19"
+
+
+@pytest.mark.parametrize("faults", [["cut", "hang up"], [None, "hang up"], ["busy"]])
+def test_a_download_that_began_and_failed_is_an_error(mirror, network, faults):
+    network.faults = faults + faults[-1:] * 20
+    with pytest.raises(InputError, match=r"\.tar\.gz"):
+        open_source(None)
+
+
+def test_traffic_signs_are_absent_only_if_none_of_them_came(mirror, network, monkeypatch):
+    monkeypatch.setattr(download, "GTSRB_CHECKSUMS", {"signs.zip": "md5:0"})
+    with pytest.raises(AbsentError, match="404"):
+        gtsrb.load(mirror)
+    (mirror / "signs.zip").write_bytes(bytes(999))
+    network.faults = ["cut"] * 20
+    with pytest.raises(InputError, match="the download failed") as caught:
+        gtsrb.load(mirror)
+    assert caught.type is InputError
+
+
+@pytest.mark.parametrize("lost", [["name"], ["glyf", "loca"], []])
+def test_a_font_without_outlines_or_a_name_is_passed_over(tmp_path, monkeypatch, lost):
+    with TTFont(bundled_fonts(False)[0]) as font:
+        font.save(tmp_path / "sound.ttf")
+        for table in lost:
+            del font[table]
+        if not lost:
+            font["name"].names = []
+        font.save(tmp_path / "odd.ttf")
+    monkeypatch.setattr(fonts, "findSystemFonts", lambda: list(tmp_path.glob("*.ttf")))
+    found = {file.name for files in fonts.installed_fonts.__wrapped__().values() for file in files}
+    assert found & {"sound.ttf", "odd.ttf"} == {"sound.ttf"}
 
 
 def test_traffic_signs_are_downloaded_and_unpacked(mirror, tmp_path, monkeypatch):

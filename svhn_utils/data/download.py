@@ -1,12 +1,14 @@
 """Fetching the official archives, once."""
 
+import hashlib
 import os
 import shutil
 import tarfile
 from pathlib import Path
 
-import pooch
+import gdown
 import requests
+import tenacity
 
 from svhn_utils.data.classified import AbsentError
 from svhn_utils.errors import InputError
@@ -34,26 +36,62 @@ GTSRB_CHECKSUMS = {
     "GTSRB_Final_Test_Images.zip": "md5:c7e4e6327067d32654124b0fe9e82185",
     "GTSRB_Final_Test_GT.zip": "md5:fe31e9c9270bbcd7b84b7f21a9d9d9e5",
 }
+TIMEOUTS = (10, 30)  # seconds to connect, and of silence
+PAUSE = 1  # seconds before the second try; it doubles each time
+TRIES = 6  # half as many while nothing has arrived
+FAILURES = (requests.RequestException, gdown.DownloadError)
 
 
-class OfflineError(InputError):
-    """The site cannot be reached at all, as opposed to serving something wrong."""
+class UnservedError(InputError):
+    """The site gave nothing of a file, as opposed to a part or something wrong."""
+
+
+class OfflineError(UnservedError):
+    """The site cannot be reached at all."""
 
 
 def fetch(site: str, name: str, checksum: str) -> Path:
-    pooch.get_logger().setLevel("WARNING")
     url = f"{(os.environ.get('SVHN_MIRROR') or site).rstrip('/')}/{name}"
-    file, (algorithm, digest) = cache_folder() / "downloads" / name, checksum.split(":")
-    if file.exists() and pooch.file_hash(str(file), algorithm) == digest:
-        return file
+    file = cache_folder() / "downloads" / name
+    if not (file.exists() and _matches(file, checksum)):
+        with atomic(file) as draft:
+            _download(url, draft)
+            if not _matches(draft, checksum):
+                raise InputError(f"{url}: the download failed (it has another checksum)")
+    return file
+
+
+def _matches(file: Path, checksum: str) -> bool:
+    algorithm, digest = checksum.split(":")
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, algorithm).hexdigest() == digest
+
+
+def _download(url: str, draft: Path) -> None:
+    """Each try carries on from the last; the final one starts anew, for a server that cannot."""
+
+    def begun() -> bool:
+        return any(draft.parent.iterdir())
+
+    tries = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(FAILURES),
+        stop=lambda state: state.attempt_number >= (TRIES if begun() else TRIES // 2),
+        wait=tenacity.wait_exponential(PAUSE),
+        reraise=True,
+    )
     try:
-        with atomic(file) as draft:  # or a kill would leave pooch's own draft there for good
-            pooch.retrieve(url, checksum, name, draft.parent, progressbar=True)
-        return file
-    except (requests.ConnectionError, requests.Timeout) as error:
-        raise OfflineError(f"{url} cannot be reached") from error
-    except (requests.RequestException, ValueError) as error:
-        raise InputError(f"{url}: the download failed ({error})") from error
+        for attempt in tries:
+            with attempt:
+                gdown.download(
+                    url, str(draft), resume=attempt.retry_state.attempt_number < TRIES,
+                    timeout=TIMEOUTS, use_cookies=False, user_agent="svhn_utils",
+                    log_messages={"start": "", "output": ""},
+                )  # fmt: skip
+    except FAILURES as error:
+        if isinstance(error, requests.ConnectionError) and not begun():
+            raise OfflineError(f"{url} cannot be reached") from error
+        kind = InputError if begun() else UnservedError
+        raise kind(f"{url}: the download failed ({str(error).splitlines()[0]})") from error
 
 
 def fetch_svhn(extra: bool = False) -> Path:
@@ -62,9 +100,14 @@ def fetch_svhn(extra: bool = False) -> Path:
     for split in ("train", "test", "extra") if extra else ("train", "test"):
         target = data / "svhn" / split
         if not target.exists():
-            archive = fetch(SVHN_SITE, f"{split}.tar.gz", SVHN_CHECKSUMS[split])
+            try:
+                archive = fetch(SVHN_SITE, f"{split}.tar.gz", SVHN_CHECKSUMS[split])
+            except OfflineError as error:  # with the first split in hand, it is a broken download
+                raise (OfflineError if split == "train" else InputError)(error) from error
             with atomic(target) as draft, tarfile.open(archive) as tar:
-                tar.extractall(draft.parent, filter="data")  # it holds the one folder, `split`
+                # Python before 3.11.4 has no filter; the checksum has vouched for the archive.
+                tar.extraction_filter = getattr(tarfile, "data_filter", None)
+                tar.extractall(draft.parent)  # it holds the one folder, `split`
             archive.unlink()
     return data
 
@@ -83,7 +126,7 @@ def _fetch_folder(name: str, site: str, checksums: dict[str, str]) -> Path:
         return target
     try:
         files = [fetch(site, file, checksum) for file, checksum in checksums.items()]
-    except InputError as error:
+    except UnservedError as error:
         raise AbsentError(
             f"It could not be downloaded ({error}). Get {', '.join(checksums)} from {site} and "
             f"unpack them in the data folder's {name}/."

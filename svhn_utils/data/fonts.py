@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
-from fontTools.ttLib import TTFont, TTLibError
+from fontTools.ttLib import TTFont
 from matplotlib.font_manager import findSystemFonts
 from PIL import Image, ImageDraw, ImageFont
 
@@ -31,11 +31,12 @@ def installed_fonts() -> dict[str, list[Path]]:
     families: dict[str, list[Path]] = {}
     files = [*bundled_fonts(False), *bundled_fonts(True), *map(Path, findSystemFonts())]
     for file in sorted({file.name: file for file in files}.values(), key=lambda file: file.name):
-        with contextlib.suppress(TTLibError, OSError, KeyError), TTFont(file, fontNumber=0) as font:
+        # No font that happens to be installed may stop a run, whatever is wrong with it.
+        with contextlib.suppress(Exception), TTFont(file, fontNumber=0) as font:
             names = font.getBestCmap() or {}
             # Symbol fonts put other shapes at these code points, and name them accordingly.
             plain = names.get(ord("4")) == "four" and names.get(ord("a")) == "a"
-            if plain and not ORNAMENTAL.search(file.name):
+            if plain and not ORNAMENTAL.search(file.name) and glyph(file, "4")[0].any():
                 family = font["name"].getBestFamilyName().split()[0]
                 families.setdefault(family, []).append(file)
     return families

@@ -11,10 +11,10 @@ from tqdm import trange
 
 from svhn_utils.data import signs
 from svhn_utils.data.fonts import bundled_fonts
-from svhn_utils.data.source import RENDERED_MARK
 from svhn_utils.files import atomic, cache_folder, write_json
 from svhn_utils.images import resize
 
+RENDERED_MARK = "rendered.json"
 LENGTH_SHARES = (0.17, 0.5, 0.24, 0.07, 0.02)
 
 

@@ -4,11 +4,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from svhn_utils.data.download import OfflineError, fetch_svhn
+from svhn_utils.data.rendered import RENDERED_MARK, default_folder
 from svhn_utils.data.svhn import OFFICIAL_SIZES, Photos, find_splits, load_photos
 from svhn_utils.errors import InputError
 from svhn_utils.files import fingerprint
-
-RENDERED_MARK = "rendered.json"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Source:
 
 def open_source(data: str | Path | None) -> Source:
     """A `data` that is given must be right; only its absence leads to a download."""
-    folder = Path(data).expanduser().resolve() if data else _default_folder()
+    folder = Path(data).expanduser().resolve() if data else _downloaded_or_rendered()
     splits = find_splits(folder)
     for needed in ("train", "test"):
         if needed not in splits:
@@ -49,15 +49,13 @@ def open_source(data: str | Path | None) -> Source:
     return Source(folder, {split: load_photos(path) for split, path in splits.items()})
 
 
-def _default_folder() -> Path:
-    from svhn_utils.data import download, rendered
-
+def _downloaded_or_rendered() -> Path:
     try:
-        return download.fetch_svhn()
-    except download.OfflineError as error:
+        return fetch_svhn()
+    except OfflineError as error:
         print(
             f"No DATA was given and {error}. Using house numbers that this package renders "
             "itself: these results are NOT SVHN results, and are marked as rendered.",
             file=sys.stderr,
         )
-        return rendered.default_folder()
+        return default_folder()
