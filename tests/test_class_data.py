@@ -78,6 +78,21 @@ def test_gnt_headers_do_not_overflow_and_writers_stay_apart(tmp_path):
     assert not set(data.train.groups) & set(data.test.groups)
 
 
+def test_casias_own_test_folder_is_the_test_split(tmp_path):
+    ink = samples.shape(1, np.random.default_rng(0))
+    for name in ("HWDB1.1trn_gnt/1", "latest/2", "HWDB1.1tst_gnt/3", "HWDB1.1tst_gnt/4"):
+        (file := tmp_path / "hanzi" / f"{name}.gnt").parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(samples.gnt([("B0A1", ink), ("B0A2", ink)]))
+    assert set(hanzi.load(tmp_path).test.groups) == {"3", "4"}
+
+
+def test_training_and_testing_are_splits_and_not_classes(tmp_path):
+    for split, count in (("Training", 4), ("Testing", 2)):
+        samples.write_class_folders(tmp_path / split, "AB", count)
+    data = class_folders.load(tmp_path, Preparation())
+    assert (data.classes, len(data.train), len(data.test)) == (("A", "B"), 8, 4)
+
+
 def test_digits_come_from_the_official_files_or_else_from_the_photos(tmp_path):
     for split in ("train", "test"):
         samples.write_split(tmp_path / split, {"1.png": samples.row("209")})

@@ -20,7 +20,8 @@ def load(
     """Uses `train/` and `test/` if they are there and no `test_share` is given; else it splits."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    train, test = (find_child(folder, name) for name in ("train", "test"))
+    train = find_child(folder, "train") or find_child(folder, "training")
+    test = find_child(folder, "test") or find_child(folder, "testing")
     if not (train and train.is_dir() and subfolders(train)):  # "train" may be a class of vehicle
         train, test = folder, None
     training = _listing(train)

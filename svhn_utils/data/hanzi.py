@@ -1,5 +1,6 @@
 """Handwritten Chinese characters: class folders, or CASIA-HWDB's `.gnt` files."""
 
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,6 +18,7 @@ from svhn_utils.preparation import Preparation
 
 NAME = "Chinese characters"
 HEADER = struct.Struct("<I2sHH")  # the record's size, GB code, width, height
+TEST_FOLDER = re.compile("(?<![a-z])te?st.*/", re.IGNORECASE)  # CASIA's own is HWDB1.1tst_gnt
 
 
 def load(
@@ -51,7 +53,7 @@ def load(
     everyone = Pictures.of(*zip(*rows, strict=True))
     if len(labels) < 2 or len(set(everyone.groups)) < 3:
         raise InputError(f"{folder}: a split by writer needs three .gnt files, of two characters")
-    tested = np.char.startswith(np.char.lower(everyone.names), "test/")
+    tested = np.array([bool(TEST_FOLDER.search(name)) for name in everyone.names])
     if test_share is None and tested.any() and not tested.all():
         parts = everyone[~tested], everyone[tested]
     else:
