@@ -1,8 +1,10 @@
 """The shipped weights, through Python."""
 
 import io
+import multiprocessing
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -63,7 +65,9 @@ def test_a_blank_wall_has_no_number(size, cropped):
 def test_every_kind_of_input_alone_or_in_a_batch_reads_the_same(tmp_path):
     PHOTO.save(file := tmp_path / "a.png")
     array = np.asarray(PHOTO)
-    inputs = [file, str(file), file.read_bytes(), PHOTO, array, array / 255]
+    PHOTO.save(upload := io.BytesIO(), "PNG")
+    content = file.read_bytes()
+    inputs = [file, str(file), content, bytearray(content), upload, PHOTO, array, array / 255]
     readings = (
         svhn_utils.read(inputs) + svhn_utils.read(array[None]) + list(map(svhn_utils.read, inputs))
     )
@@ -96,14 +100,50 @@ def test_one_bad_picture_raises_but_does_not_stop_a_batch():
         svhn_utils.read(b"junk")
     with pytest.raises(InputError, match="is not a picture"):
         svhn_utils.read(np.zeros((4, 4, 7)))
-    bad, good = svhn_utils.read([b"junk", PHOTO])
-    assert (bad.number, bool(bad.error), good.number) == (None, True, "0417")
+    PHOTO.save(buffer := io.BytesIO(), "JPEG")
+    cut = Image.open(io.BytesIO(buffer.getvalue()[:2000]))
+    *bad, good = svhn_utils.read([b"junk", None, 7, cut, io.StringIO("a"), "a\0.jpg", PHOTO])
+    assert [(reading.number, bool(reading.error)) for reading in bad] == [(None, True)] * 6
+    assert good.number == "0417"
 
 
-def test_a_picture_past_the_limit_is_refused_from_its_header():
-    Image.new("1", (16_000, 16_000)).save(buffer := io.BytesIO(), "PNG")
-    with pytest.raises(InputError, match="limit of 250 megapixels"):
-        svhn_utils.read(buffer.getvalue()[:200])
+def test_an_open_file_is_one_picture_and_may_be_closed_afterwards(tmp_path):
+    PHOTO.save(tmp_path / "a.jpg")
+    with (tmp_path / "a.jpg").open("rb") as file:
+        reading = svhn_utils.read(file)
+    assert (reading.number, reading.annotated().size) == ("0417", PHOTO.size)
+
+
+def test_a_reader_works_in_a_process_pool():
+    reader = Reader(min_confidence=0.5)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert list(pool.map(reader, [PHOTO, PHOTO])) == [reader(PHOTO)] * 2
+
+
+def test_the_host_program_keeps_its_settings():
+    code = """
+import warnings, cv2, numpy, pillow_heif, PIL.Image
+def settings():
+    limit, thumbnails = PIL.Image.MAX_IMAGE_PIXELS, pillow_heif.options.THUMBNAILS
+    return limit, thumbnails, list(warnings.filters), cv2.getNumThreads()
+cv2.setNumThreads(3)
+before = settings()
+import svhn_utils
+svhn_utils.read([numpy.zeros((40, 40, 3), "uint8")])
+assert settings() == before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize(
+    ("pillows", "limit"),
+    [(None, "250 megapixels$"), (250e6, "250 megapixels$"), (5e6, "10 megapixels that PIL")],
+)
+def test_a_picture_past_the_limit_is_refused_from_its_header(monkeypatch, pillows, limit):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", pillows)
+    with pytest.raises(InputError, match=f"limit of {limit}"):
+        svhn_utils.read(b"P5 16000 16000 255 ")
 
 
 def test_min_confidence_withholds_a_reading():

@@ -8,7 +8,7 @@ import numpy as np
 from svhn_utils.class_names import glyphs
 from svhn_utils.errors import InputError
 from svhn_utils.files import printable
-from svhn_utils.folders import find_pictures
+from svhn_utils.folders import list_pictures
 from svhn_utils.images import Source
 from svhn_utils.parallel import in_parallel
 from svhn_utils.preparation import Preparation
@@ -50,10 +50,8 @@ def classify_paths(classifier: Classifier, paths: list[Path], top: int | None) -
         answers = [classifier.spelt(c) + (f" {p:.1%}" if top else "") for c, p in ranked.items()]
         return f"{printable(str(file))} > {', '.join(answers)}"
 
-    files, failed = list(find_pictures(paths)), False
-    if not files:
-        raise InputError(f"no pictures in {', '.join(map(str, paths))}")
-    for outcome in in_parallel(line, files, may_fork=True):
+    failed = False
+    for outcome in in_parallel(line, list_pictures(paths), may_fork=True):
         if isinstance(outcome, InputError):
             print(f"svhn: {outcome}", file=sys.stderr)
             failed = True

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,8 +12,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from svhn_utils.errors import InputError
 from svhn_utils.files import as_cell, atomic, printable
-from svhn_utils.folders import find_pictures
+from svhn_utils.folders import is_picture, list_pictures
 from svhn_utils.parallel import in_parallel
 from svhn_utils.reading.reader import Reader
 from svhn_utils.reading.reading import Reading
@@ -22,10 +24,14 @@ CSV_COLUMNS = ("path", "number", "confidence", "left", "top", "right", "bottom",
 
 def read_paths(reader: Reader, paths: list[Path], style: str, annotate: Path | None) -> bool:
     """Print a line for each picture, and return whether all of them could be read."""
-    # Listed first: that gives the bar its total, and annotations are never read back in.
-    files = [str(file) for file in find_pictures(paths)]
-    if not files:
-        print(f"svhn: no pictures in {', '.join(map(str, paths))}", file=sys.stderr)
+
+    def wanted(file: Path) -> bool:
+        if annotate and re.search(r"\.read(-\d+)?\.jpg$", file.name):
+            return file.parent.resolve() != annotate.resolve()
+        return is_picture(file)
+
+    # Listed first: that gives the bar its total, and new annotations are never read back in.
+    files = [str(file) for file in list_pictures(paths, wanted)]
     save = _annotator(annotate) if annotate else None
 
     def work(file: str) -> Reading:
@@ -33,9 +39,9 @@ def read_paths(reader: Reader, paths: list[Path], style: str, annotate: Path | N
         try:
             if save and not reading.error:
                 save(reading)
-        except OSError as error:
+        except (InputError, OSError) as error:
             return replace(reading, error=f"{file}: its annotation was not saved ({error})")
-        return replace(reading, candidate=None)  # what is not printed need not travel
+        return replace(reading, source=None, candidate=None)  # what is not printed need not travel
 
     write, failed = _writer(style, files), False
     # On a terminal the lines themselves show the progress, and a bar would cut into them.
@@ -60,7 +66,7 @@ def _writer(style: str, files: list[str]) -> Callable[[Reading], object]:
         table = csv.writer(sys.stdout, lineterminator="\n")
         table.writerow(CSV_COLUMNS)
         return lambda reading: table.writerow(_csv_row(reading))
-    width = min(max(map(len, files), default=0), 80)
+    width = min(max(map(len, files)), 80)
     return lambda reading: print(f"{printable(reading.path or ''):{width}}  {_describe(reading)}")
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
-from PIL import Image
 
 from svhn_utils.errors import InputError
-from svhn_utils.images import Box, Source, load_reduced
+from svhn_utils.images import Box, Source, load_reduced, rereadable
 from svhn_utils.parallel import in_parallel
 from svhn_utils.reading import engine
 from svhn_utils.reading.engine import Candidate
@@ -25,7 +24,7 @@ DECODED_SIDE = WORKING_SIDE  # at least; up to twice that is kept, which the rea
 
 
 class Reader:
-    """Reads house numbers. One reader may be shared between threads.
+    """Reads house numbers. One reader may be shared between threads, or sent to processes.
 
     `model` is a folder that `svhn train v4` exported. With `cropped`, each picture is taken to be
     one number with a little margin. Below `min_confidence` a number is not reported.
@@ -54,8 +53,12 @@ class Reader:
     def read(self, images: Iterable[Source]) -> list[Reading]: ...
     def read(self, images: Any) -> Reading | list[Reading]:
         """One picture gives a `Reading` or raises `InputError`; many give a list, as `stream`."""
-        single = isinstance(images, str | os.PathLike | bytes | Image.Image)
-        if single or (isinstance(images, np.ndarray) and images.ndim != 4):
+        single = isinstance(images, str | bytes | bytearray | memoryview) or hasattr(images, "read")
+        if (
+            single
+            or not np.iterable(images)
+            or (isinstance(images, np.ndarray) and images.ndim != 4)
+        ):
             return self._read(images)
         return list(self.stream(images))
 
@@ -72,7 +75,8 @@ class Reader:
             return Reading(path=_path(image), error=str(error))
 
     def _read(self, image: Source) -> Reading:
-        pixels, factor = load_reduced(image, DECODED_SIDE)
+        source = rereadable(image)
+        pixels, factor = load_reduced(source, DECODED_SIDE)
         if self._locator:
             candidates = engine.read_photo(self._locator, self._reader, pixels)
             calibration = self._calibrations["close-up" if engine.is_close_up(pixels) else "photo"]
@@ -96,8 +100,8 @@ class Reader:
             for text, box in _parts(candidate)
         ]
         if not numbers:
-            return Reading(path=_path(image), source=image)
-        return Reading(*numbers[0], numbers[1:], _path(image), source=image, candidate=kept[0][1])
+            return Reading(path=_path(image), source=source)
+        return Reading(*numbers[0], numbers[1:], _path(image), source=source, candidate=kept[0][1])
 
 
 @overload
@@ -105,7 +109,7 @@ def read(images: Source, **options: Any) -> Reading: ...
 @overload
 def read(images: Iterable[Source], **options: Any) -> list[Reading]: ...
 def read(images: Any, **options: Any) -> Reading | list[Reading]:
-    """Read a path, bytes, a PIL image or an RGB array, or many of them. Options are `Reader`'s."""
+    """Read a path, bytes, an open file, a PIL image or an RGB array, or many, as `Reader` does."""
     reader = Reader(**options) if options.get("model") else _shipped_reader(**options)
     readings: Reading | list[Reading] = reader.read(images)
     return readings

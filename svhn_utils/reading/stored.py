@@ -1,6 +1,7 @@
 """Opening an exported model: its ONNX networks, and the settings stored beside them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,32 @@ Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
 
 def load_network(file: Path) -> Network:
+    try:
+        return _Onnx(file.absolute())
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise InputError(f"{file}: not a usable ONNX model ({error})") from error
+
+
+class _Onnx:
+    def __init__(self, file: Path) -> None:
+        self.file, self.session = file, _session(file.read_bytes())
+        self.input = self.session.get_inputs()[0].name
+        self.output = self.session.get_outputs()[0].name
+
+    def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self.session.run([self.output], {self.input: inputs})[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_network, (self.file,)
+
+
+@lru_cache(2)  # a process pool sends the reader anew with each task
+def _session(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # pictures are read side by side instead
     options.enable_mem_pattern = False  # it would plan anew, and keep the plan, for each size
     options.log_severity_level = 3
-    try:
-        session = onnxruntime.InferenceSession(file.read_bytes(), options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise InputError(f"{file}: not a usable ONNX model ({error})") from error
-    name, outputs = session.get_inputs()[0].name, [session.get_outputs()[0].name]
-    return lambda inputs: session.run(outputs, {name: inputs})[0]
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 def read_config(file: Path, version: int, *needed: str) -> dict[str, Any]:
