@@ -94,6 +94,7 @@ def test_json_saved_on_windows_reads_the_same(tmp_path, encoding):
         ({"filename": "b.png", "boxes": [box(1, None)]}, "b.png.*malformed"),
         ({"filename": "../b.png", "boxes": row("1")}, "outside the folder"),
         (7, "record 2 is malformed"),
+        ({"filename": "a.png", "boxes": row("7")}, "a.png has two records"),
     ],
 )
 def test_a_malformed_record_is_named(tmp_path, record, cause):

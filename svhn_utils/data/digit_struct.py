@@ -1,4 +1,4 @@
-"""Parsers for SVHN's annotations: `digitStruct.json` and the official `digitStruct.mat`."""
+"""SVHN's records, checked: from `digitStruct.json`, the official `.mat`, or another box format."""
 
 import codecs
 import json
@@ -13,22 +13,21 @@ import ijson
 import numpy as np
 from h5py import h5d, h5o, h5r, h5s, h5t
 
+from svhn_utils.data.box_formats import FIELDS, Entries, folder_entries, object_entries
 from svhn_utils.errors import InputError
 
-FIELDS = ("label", "left", "top", "width", "height")
 MAX_DIGITS = 64
 MAX_COORDINATE = 1e6
 Record = tuple[str, list[list[float]]]  # a file name, and a row of FIELDS for each digit
 
 
 def read_records(file: Path) -> Iterator[Record]:
-    """Stream the records in the file's order, each one checked."""
+    """Stream the records of what `find_annotations` found, in its order."""
     parse = _mat_entries if file.suffix.lower() == ".mat" else _json_entries
     position, name = 1, None
     try:
-        for entry in parse(file):
-            name = entry["filename"]
-            yield _checked_name(name), _checked_digits(entry["boxes"])
+        for name, boxes in folder_entries(file) if file.is_dir() else parse(file):
+            yield _checked_name(name), _checked_digits(boxes)
             position, name = position + 1, None
     except (KeyError, AttributeError, TypeError, ValueError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
@@ -51,8 +50,10 @@ def _checked_name(name: Any) -> str:
 
 
 def _checked_digits(boxes: Any) -> list[list[float]]:
-    if isinstance(boxes, dict):  # MATLAB's jsonencode writes a one-digit photo without the list
-        boxes = [boxes]
+    if boxes is None:
+        raise KeyError("boxes")
+    if isinstance(boxes, dict):  # a list for each field, or for a one-digit photo a number
+        boxes = _rows([np.ravel(boxes[field]).tolist() for field in FIELDS])
     if not isinstance(boxes, list) or not 1 <= len(boxes) <= MAX_DIGITS:
         raise ValueError(f"boxes is not a list of 1 to {MAX_DIGITS} boxes")
     digits = [[float(box[field]) for field in FIELDS] for box in boxes]
@@ -64,14 +65,23 @@ def _checked_digits(boxes: Any) -> list[list[float]]:
     return digits
 
 
-def _json_entries(file: Path) -> Iterator[Any]:
+def _rows(columns: list[list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(FIELDS, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _json_entries(file: Path) -> Entries:
     with file.open("rb") as raw:
-        text = codecs.EncodedFile(raw, "utf-8", json.detect_encoding(raw.peek(4)))
+        encoding = json.detect_encoding(start := raw.peek(4))
         # Only `read` is offered: ijson prefers `readinto`, which would skip the recoding.
-        yield from ijson.items(SimpleNamespace(read=text.read), "item", use_float=True)
+        text = SimpleNamespace(read=codecs.EncodedFile(raw, "utf-8", encoding).read)
+        if start.decode(encoding, "ignore").lstrip().startswith("{"):
+            yield from object_entries(list(ijson.kvitems(text, "", use_float=True)))
+        else:
+            for entry in ijson.items(text, "item", use_float=True):
+                yield entry["filename"], entry.get("boxes")
 
 
-def _mat_entries(file: Path) -> Iterator[Any]:
+def _mat_entries(file: Path) -> Entries:
     # Every number is a data set of its own, and h5py's wrapper objects cost several times what
     # reading one does. So this uses h5py's low-level calls.
     with h5py.File(file) as mat:
@@ -99,9 +109,4 @@ def _mat_entries(file: Path) -> Iterator[Any]:
             letters = read(h5r.dereference(name, root), "<u2", h5t.STD_U16LE)
             group = h5r.dereference(box, root)
             columns = [column(h5o.open(group, field.encode())) for field in FIELDS]
-            yield {
-                "filename": letters.tobytes().decode("utf-16-le"),
-                "boxes": [
-                    dict(zip(FIELDS, row, strict=True)) for row in zip(*columns, strict=True)
-                ],
-            }
+            yield letters.tobytes().decode("utf-16-le"), _rows(columns)

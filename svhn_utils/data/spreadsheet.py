@@ -4,18 +4,27 @@ import csv
 import re
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from svhn_utils.errors import InputError
 
 MAX_BYTES = 100_000_000
 
 
-def read_rows(file: Path, *needed: str) -> list[tuple[int, dict[str, str]]]:
-    """Each row with its line number. Column names lose their case, spaces and punctuation."""
+def decoded(file: Path) -> UnicodeDammit:
+    """UTF-8 if it is valid; else what a byte-order mark says, or charset-normalizer's guess."""
     if file.stat().st_size > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES // 10**6} MB")
-    lines = str(charset_normalizer.from_path(file).best() or "").splitlines()
+    return UnicodeDammit(file.read_bytes(), user_encodings=["utf-8"])
+
+
+def read_text(file: Path) -> str:
+    return decoded(file).unicode_markup or ""
+
+
+def read_rows(file: Path, *needed: str) -> list[tuple[int, dict[str, str]]]:
+    """Each row with its line number. Column names lose their case, spaces and punctuation."""
+    lines = read_text(file).splitlines()
     found = []
     try:
         start, separator, header = _find_header(lines, needed)

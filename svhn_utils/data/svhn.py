@@ -8,12 +8,14 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from svhn_utils.data.digit_struct import FIELDS, read_records
+from svhn_utils.data.box_formats import FIELDS, KINDS, find_annotations, photo_folder
+from svhn_utils.data.digit_struct import read_records
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, cache_folder, fingerprint
 from svhn_utils.folders import find_child
@@ -80,34 +82,44 @@ def find_splits(data: Path) -> dict[str, Path]:
     if not data.is_dir():
         raise InputError(f"{data}: no such folder")
     root = find_child(data, "svhn") or data
-    splits = {split: folder for split in SPLITS if (folder := find_child(root, split))}
-    if not splits:
-        raise InputError(f"{data}: holds no SVHN data; expected svhn/train and svhn/test in it")
-    return splits
+    for place in (root, photo_folder(root)):  # YOLO has images/train
+        if splits := {split: folder for split in SPLITS if (folder := find_child(place, split))}:
+            return splits
+    raise InputError(f"{data}: holds no SVHN data; expected svhn/train and svhn/test in it")
 
 
 def load_photos(folder: Path) -> Photos:
-    """A split's annotations. They are parsed once, and then come from the cache."""
-    file = find_child(folder, "digitStruct.json") or find_child(folder, "digitStruct.mat")
-    if file is None:
-        raise InputError(f"{folder}: holds neither digitStruct.json nor digitStruct.mat")
+    """A split's annotations. Those in one file are parsed once, and then come from the cache."""
+    if (found := find_annotations(folder)) is None:
+        raise InputError(f"{folder}: holds no {KINDS}")
+    columns = _parsed(found) if found.is_dir() else _cached(found)
+    beside = (folder / columns["names"][0]).exists()
+    return Photos(folder if beside else photo_folder(folder), **columns)
+
+
+def _cached(file: Path) -> dict[str, Any]:
     with file.open("rb") as stream:
         content = hashlib.file_digest(stream, "sha256").hexdigest()
-    cached = cache_folder() / "annotations" / f"{fingerprint(content, FIELDS)}.npz"
-    with contextlib.suppress(OSError, EOFError, zipfile.BadZipFile), np.load(cached) as columns:
-        return Photos(folder, columns["names"], columns["starts"], columns["digits"])
+    cached = cache_folder() / "annotations" / f"{fingerprint(content)}.npz"
+    with contextlib.suppress(OSError, EOFError, zipfile.BadZipFile), np.load(cached) as stored:
+        return dict(stored)
+    columns = _parsed(file)
+    with contextlib.suppress(OSError), atomic(cached) as draft:  # a read-only cache only costs time
+        np.savez(draft, **columns)
+    return columns
 
-    names, starts, digits = [], [0], array("f")
+
+def _parsed(file: Path) -> dict[str, Any]:
+    names, starts, digits, seen = [], [0], array("f"), dict[str, int]()
     records = read_records(file)
     for name, rows in tqdm(records, f"Reading {file.name}", unit=" photos", delay=2, leave=False):
+        if seen.setdefault(name, mark := hash(frozenset(map(tuple, rows)))) != mark:
+            raise InputError(f"{file}: {name} has two records, and they differ")
         names.append(name)
         starts.append(starts[-1] + len(rows))
         digits.extend(value for row in rows for value in row)
     table = np.frombuffer(digits, np.float32).reshape(-1, len(FIELDS))
-    photos = Photos(folder, np.array(names), np.array(starts), table)
-    with contextlib.suppress(OSError), atomic(cached) as draft:  # a read-only cache only costs time
-        np.savez(draft, names=photos.names, starts=photos.starts, digits=photos.digits)
-    return photos
+    return {"names": np.array(names), "starts": np.array(starts), "digits": table}
 
 
 def is_validation(name: str) -> bool:
