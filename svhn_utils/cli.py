@@ -1,6 +1,7 @@
 """The `svhn` command. Each command imports what it needs, so that none pays for the others."""
 
 import io
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -8,9 +9,10 @@ from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
-from click import Choice, FloatRange, IntRange, argument
+from click import Choice, IntRange, argument
 
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic
@@ -31,9 +33,23 @@ cropped_option = option(
 weights_option = folder_option("--model", type=MODEL, help="What `svhn train v4` exported.")
 
 
+class FloatRange(click.FloatRange):
+    def convert(self, value: Any, *where: Any) -> Any:
+        if math.isnan(number := super().convert(value, *where)):  # it passes every comparison
+            self.fail(f"{value} is not a number.", *where)
+        return number
+
+
 @click.group(epilog="Example: svhn read photo.jpg")
-def app() -> None:
+@click.version_option(package_name="svhn-utils")
+@click.pass_context
+def app(context: click.Context) -> None:
     """Read house numbers, and build the course report that explains how."""
+    if context.invoked_subcommand == "read":
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow the start
+    from svhn_utils.images import configure_process
+
+    configure_process()
 
 
 @app.command(epilog="Example: svhn read front.jpg holiday/ --format csv")
@@ -52,7 +68,6 @@ def read(
     model: Path | None,
 ) -> None:
     """Read the house number in each photo. PATHS are photos, or folders to search."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow the start
     from svhn_utils.reading.output import read_paths
     from svhn_utils.reading.reader import Reader
 
@@ -64,15 +79,17 @@ def read(
 @argument("folder", type=PATH)
 @cropped_option
 @weights_option
-def evaluate(folder: Path, cropped: bool, model: Path | None) -> None:
-    """Score the reader on labelled photos. FOLDER holds them, with digitStruct.* or labels.csv."""
-    from svhn_utils.reading.evaluate import answer, labelled_photos, summarise
+@option("--predictions", type=PATH, metavar="FILE", help="Write a CSV row for each photo.")
+def evaluate(folder: Path, cropped: bool, model: Path | None, predictions: Path | None) -> None:
+    """Score the reader on labelled photos.
+
+    FOLDER holds them, with labels.csv, digitStruct.*, or COCO, YOLO or Pascal VOC labels.
+    """
+    from svhn_utils.reading.evaluate import evaluate_folder
     from svhn_utils.reading.reader import Reader
 
-    answers = answer(Reader(model, cropped=cropped), labelled_photos(folder), cropped)
-    print(summarise(answers))
-    if errors := [f"svhn: {answer.error}" for answer in answers if answer.error]:
-        sys.exit("\n".join([*errors, f"svhn: {len(errors):,} unreadable, and counted as wrong"]))
+    reader = Reader(model, cropped=cropped)
+    sys.exit(0 if evaluate_folder(reader, folder, cropped, predictions) else 1)
 
 
 @app.command(epilog="Example: svhn preprocess data/svhn crops --size 64")

@@ -1,7 +1,11 @@
 import csv
 import json
+import os
+from importlib.metadata import version
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from PIL import Image
 
 from svhn_utils.data.labels_csv import read_labels
@@ -25,17 +29,54 @@ def folder(tmp_path):
     (tmp_path / "3.jpg").write_text("not a picture")
     (tmp_path / "notes.txt").write_text("passed over")
     (tmp_path / "sub" / "loop").symlink_to(tmp_path)
+    (tmp_path / "sub" / "self").symlink_to("self")
+    os.mkfifo(tmp_path / "pipe.jpg")
     return tmp_path
 
 
 def test_a_folder_is_read_in_natural_order_past_a_bad_file(folder):
-    done = svhn("read", ".", "--format", "jsonl", cwd=folder)
+    done = svhn("read", ".", "--format", "jsonl", cwd=folder, timeout=120)
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.returncode == 1
     assert [line["path"] for line in lines] == ["2.jpg", "3.jpg", "10.PNG", "=1+1.png", "sub/2.bmp"]
     assert [line.get("number") for line in lines] == ["0417", None, "58", None, "36"]
     assert list(lines[0]) == ["path", "number", "confidence", "box", "others"]
     assert list(lines[1]) == ["path", "error"]
+    assert "passed over 3 files, such as notes.txt" in done.stderr
+
+
+def test_every_picture_type_is_found_and_read(tmp_path):
+    kinds = {"avif": "AVIF", "gif": "GIF", "hif": "HEIF", "jpe": "JPEG", "mpo": "MPO"}
+    for suffix, kind in (kinds | {"eps": "EPS", "pdf": "PDF"}).items():
+        sign("482", 30, (160, 120))[0].save(tmp_path / f"a.{suffix}", kind)
+    lines = svhn("read", ".", cwd=tmp_path).stdout.splitlines()
+    assert [line.split()[:2] for line in lines] == [[f"a.{suffix}", "482"] for suffix in kinds]
+
+
+def test_a_pipe_is_read_and_one_that_nothing_writes_to_is_an_error(folder):
+    out, into = os.pipe()
+    sign("58", 30, (160, 120))[0].save(folder / "small.png")
+    os.write(into, (folder / "small.png").read_bytes())
+    os.close(into)
+    paths = ["/dev/stdin", "pipe.jpg", "/dev/zero", "x" * 300]
+    done = svhn("read", *paths, "--annotate", "out", stdin=out, cwd=folder, timeout=120)
+    os.close(out)
+    assert [line.split()[1] for line in done.stdout.splitlines()] == ["58", *["error:"] * 3]
+    assert (folder / "out/stdin.read.jpg").stat().st_size
+
+
+def test_a_folder_without_pictures_is_an_error(tmp_path):
+    done = svhn("read", tmp_path)
+    assert (done.returncode, done.stderr) == (1, f"svhn: no pictures in {tmp_path}\n")
+
+
+def test_annotated_copies_are_not_read_the_next_time(folder):
+    first, second = (svhn("read", ".", "--annotate", folder, cwd=folder) for _ in range(2))
+    assert first.stdout == second.stdout
+
+
+def test_the_version_is_shown():
+    assert svhn("--version").stdout.split()[-1] == version("svhn-utils")
 
 
 def test_csv_keeps_file_names_as_text(folder):
@@ -55,19 +96,71 @@ def test_annotating_overwrites_nothing(folder):
 
 
 @pytest.mark.parametrize(
-    "option", [["--format", "xml"], ["--min-confidence", "80"], ["--model", "gone"]]
+    "call",
+    [
+        "read --format xml",
+        "read --min-confidence 80",
+        "read --min-confidence nan",
+        "read --model gone",
+        "preprocess . --padding nan",
+    ],
 )
-def test_a_wrong_call_exits_with_2(folder, option):
-    assert svhn("read", folder, *option).returncode == 2
+def test_a_wrong_call_exits_with_2(tmp_path, call):
+    assert svhn(*call.split(), tmp_path).returncode == 2
 
 
 def test_evaluate_scores_a_folder_with_labels(folder):
     (folder / "labels.csv").write_text(
         "filename,number\n2.jpg,0417\n10.PNG,59\n=1+1.png,\nsub/2.bmp,36\n"
     )
-    done = svhn("evaluate", folder)
-    assert done.returncode == 0
+    for _ in range(2):  # its own table may be replaced
+        done = svhn("evaluate", folder, "--predictions", folder / "rows.csv")
+        assert (done.returncode, "zeros" in done.stderr) == (0, False)
     assert "75.00% (3 right" in done.stdout
+    rows = csv.DictReader((folder / "rows.csv").read_text().splitlines())
+    assert [(r["file"], r["prediction"], r["truth"], r["right"]) for r in rows] == [
+        ("2.jpg", "0417", "0417", "1"),
+        ("10.PNG", "58", "59", "0"),
+        ("'=1+1.png", "", "", "1"),
+        ("sub/2.bmp", "36", "36", "1"),
+    ]
+
+
+def test_evaluate_replaces_no_file_of_the_user(folder):
+    done = svhn("evaluate", folder, "--predictions", folder / "notes.txt")
+    assert (done.returncode, (folder / "notes.txt").read_text()) == (1, "passed over")
+    assert "notes.txt: is there already" in done.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--cropped"]])
+def test_evaluate_names_a_box_outside_its_photo_and_lost_zeros(folder, options):
+    box = ",".join(map(str, sign("0417")[1]))
+    (folder / "labels.csv").write_text(
+        f"filename,number,left,top,right,bottom\n2.jpg,417,{box}\n10.PNG,58,900,9,990,50\n"
+    )
+    done = svhn("evaluate", folder, *options)
+    assert done.returncode == 1
+    assert "10.PNG: the box 900,9,990,50 lies outside its 640 x 480 pixels" in done.stderr
+    assert "only leading zeros differ in 1, such as 2.jpg" in done.stderr
+
+
+@given(st.text(st.characters(categories=["L"]), min_size=1, max_size=6))
+@example("дом")
+def test_utf_8_is_always_read_as_utf_8(tmp_path_factory, stem):
+    file, names = tmp_path_factory.getbasetemp() / "labels.csv", [f"{stem}{n}.jpg" for n in "012"]
+    file.write_text("filename,number\n{},204\n{},37\n{},1580\n".format(*names), "utf-8")
+    assert [label.name for label in read_labels(file)] == names
+
+
+def test_another_encoding_is_blamed_for_a_name_that_is_not_on_disk(tmp_path):
+    (tmp_path / "labels.csv").write_text("filename,number\nдом.jpg,1\n", "cp1251")
+    with pytest.raises(InputError, match=r"line 2: .* is not on disk\. The file is not UTF-8"):
+        read_labels(tmp_path / "labels.csv")
+
+
+def test_a_repeated_row_counts_once(tmp_path):
+    (tmp_path / "labels.csv").write_text("filename,number\na.jpg,1\n./a.jpg,1\n")
+    assert len(read_labels(tmp_path / "labels.csv")) == 1
 
 
 @pytest.mark.parametrize(
@@ -91,6 +184,8 @@ def test_labels_as_spreadsheets_save_them(tmp_path, text, encoding):
         ("filename,number\n", "no rows"),
         ("filename,number\n\na.jpg,1.031\n", "line 3: the number '1.031'"),
         ("filename,number\na.jpg,1,031\n", "line 2 does not have the columns"),
+        ("filename,number\na.jpg,1\n./a.jpg,11\n", "line 3: ./a.jpg has an earlier row"),
+        ("filename,number,left,top,right,bottom\na.jpg,1,90,9,35,27\n", "a.jpg: right must exceed"),
     ],
 )
 def test_bad_labels_name_the_cause(tmp_path, text, cause):

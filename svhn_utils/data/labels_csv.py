@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from svhn_utils.data.spreadsheet import read_rows
+from svhn_utils.data.spreadsheet import decoded, read_rows
 from svhn_utils.errors import InputError
 from svhn_utils.images import Box
 
@@ -17,7 +17,24 @@ class Labelled(NamedTuple):
 
 
 def read_labels(file: Path) -> list[Labelled]:
-    return [_parse(file, line, row) for line, row in read_rows(file, "filename", "number")]
+    """A row that is repeated counts once."""
+    photos: dict[Path, Labelled] = {}
+    encoding = decoded(file).original_encoding or ""
+    for line, row in read_rows(file, "filename", "number"):
+        photo, where = _parse(file, line, row), f"{file}: line {line}: {row['filename']}"
+        earlier = photos.setdefault(photo.path, photo)
+        if (earlier.number, earlier.box) != (photo.number, photo.box):
+            raise InputError(f"{where} has an earlier row with another number or box")
+        if photo.box and min(photo.box.width, photo.box.height) <= 0:
+            raise InputError(
+                f"{where}: right must exceed left, and bottom top; are they a width and a height?"
+            )
+        if not (encoding.startswith("utf") or photo.name.isascii() or photo.path.exists()):
+            raise InputError(
+                f"{where} is not on disk. The file is not UTF-8 and was read as {encoding}, which "
+                "may be why; save it as CSV UTF-8"
+            )
+    return list(photos.values())
 
 
 def _parse(file: Path, line: int, row: dict[str, str]) -> Labelled:

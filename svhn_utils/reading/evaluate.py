@@ -1,19 +1,26 @@
 """`svhn evaluate`: a reader's answers beside a folder's labels."""
 
+import csv
+import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from tqdm import tqdm
 
+from svhn_utils.data.box_formats import KINDS, find_annotations
 from svhn_utils.data.labels_csv import Labelled, read_labels
 from svhn_utils.data.svhn import Photo, load_photos
 from svhn_utils.errors import InputError
+from svhn_utils.files import as_cell, atomic, printable
 from svhn_utils.folders import find_child
-from svhn_utils.images import crop_number, load_image
+from svhn_utils.images import crop_number, load_image, load_reduced
 from svhn_utils.metrics import calibration_error, coverage, describe_accuracy
 from svhn_utils.parallel import in_parallel
-from svhn_utils.reading.reader import Reader
+from svhn_utils.reading.reader import DECODED_SIDE, Reader
+
+HEADER = "file,prediction,confidence,truth,right,error\n"
 
 
 class Answer(NamedTuple):
@@ -23,14 +30,52 @@ class Answer(NamedTuple):
     truth: str
     error: str | None
 
+    @property
+    def right(self) -> bool:
+        return self.prediction == self.truth and not self.error
+
+
+def evaluate_folder(reader: Reader, folder: Path, cropped: bool, table: Path | None) -> bool:
+    """Print the score, write a row for each photo, and return whether all could be scored."""
+    ours = table and table.is_file() and table.read_bytes().startswith(HEADER.encode())
+    if table and table.exists() and not ours:
+        raise InputError(f"{table}: is there already, and not from `svhn evaluate`")
+    photos = labelled_photos(folder)
+    answers = answer(reader, photos, cropped)
+    print(summarise(answers), flush=True)
+    notes = [a.error for a in answers if a.error]
+    if failed := len(notes):
+        notes.append(f"{failed:,} could not be scored, and counted as wrong")
+    lost = [a for a in answers if re.fullmatch(f"0+{a.truth}", a.prediction) and a.truth]
+    if lost and isinstance(photos[0], Labelled):
+        notes.append(
+            f"only leading zeros differ in {len(lost):,}, such as {lost[0].file} (read "
+            f"{lost[0].prediction}, labelled {lost[0].truth}); a spreadsheet may have dropped them"
+        )
+    sys.stderr.writelines(f"svhn: {printable(note)}\n" for note in notes)
+    if table:
+        _write_table(answers, table)
+    return not failed
+
+
+def _write_table(answers: list[Answer], table: Path) -> None:
+    with (
+        atomic(table) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
+    ):
+        out.write(HEADER)
+        csv.writer(out, lineterminator="\n").writerows(
+            (as_cell(a.file), *a[1:4], int(a.right), as_cell(a.error or "")) for a in answers
+        )
+
 
 def labelled_photos(folder: Path) -> list[Labelled] | list[Photo]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     if file := find_child(folder, "labels.csv"):
         return read_labels(file)
-    if not any(find_child(folder, f"digitStruct.{kind}") for kind in ("json", "mat")):
-        raise InputError(f"{folder}: holds no labels.csv, digitStruct.json or digitStruct.mat")
+    if not find_annotations(folder):
+        raise InputError(f"{folder}: holds no labels.csv, {KINDS}")
     return list(load_photos(folder))
 
 
@@ -39,10 +84,11 @@ def answer(reader: Reader, photos: Iterable[Labelled | Photo], cropped: bool) ->
 
     def work(photo: Labelled | Photo) -> Answer:
         try:
-            boxed = (
-                crop_number(load_image(photo.path), photo.box) if cropped and photo.box else None
-            )
-            reading = reader.read(photo.path if boxed is None else boxed)
+            if cropped and photo.box:
+                pixels = crop_number(load_image(photo.path, photo.box), photo.box)
+            else:
+                pixels = load_reduced(photo.path, DECODED_SIDE, photo.box)[0]
+            reading = reader.read(pixels)
         except InputError as error:
             return Answer(photo.name, "", 0.0, photo.number, str(error))
         return Answer(photo.name, reading.number or "", reading.confidence, photo.number, None)
@@ -54,11 +100,10 @@ def answer(reader: Reader, photos: Iterable[Labelled | Photo], cropped: bool) ->
 
 
 def summarise(answers: list[Answer]) -> str:
-    right = [a.prediction == a.truth and not a.error for a in answers]
-    given = [(a.confidence, hit) for a, hit in zip(answers, right, strict=True) if a.prediction]
+    given = [(a.confidence, a.right) for a in answers if a.prediction]
     lines = {
         "Photos": f"{len(answers):,}",
-        "Accuracy": describe_accuracy(right),
+        "Accuracy": describe_accuracy([a.right for a in answers]),
         "Given no number": f"{len(answers) - len(given):,}",
     }
     if given:
