@@ -1,100 +1,80 @@
-"""Each input pipeline against batches held in memory: `python -m benchmarks.training DATA`."""
+"""Each notebook's input pipelines, and fused batch norm: `python -m benchmarks.training DATA`."""
 
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+import time
+from contextlib import nullcontext
+from itertools import count, cycle, islice
 from typing import Any
+from unittest.mock import patch
 
+import keras
 import numpy as np
+import tensorflow as tf
 
-from svhn_utils.data import digits, gtsrb, hanzi, mnist
-from svhn_utils.models import classifiers, v4
-from svhn_utils.run import Run, open_run
-from svhn_utils.training import experiments
-from svhn_utils.training.classifier import Study, Trainer, best
-from svhn_utils.training.fit import Task, fit, fit_fast
-from svhn_utils.training.jitter import Jitter
-from svhn_utils.training.profiles import Phase
-from svhn_utils.training.six_heads import Examples, six_head_task
-from svhn_utils.training.v4.networks import Recipe, Workshop
+from svhn_utils.models.layers import fused
+from svhn_utils.run import Run
+from svhn_utils.training.fit import as_dataset
+from svhn_utils.training.hardware import keep_freed_memory
+from tests.cells import run_cells
 
-EPOCHS = 5  # one to trace the step and fill the memory; then fed, held, fed, held
+SECONDS = 4
 
 
-def compare(name: str, task: Task, steps: int, train: Callable[..., Any], **phase: Any) -> None:
+def steps_a_second(model: keras.Model, batches: tf.data.Dataset) -> float:
+    iterator = iter(batches)
+    for _ in range(3):
+        model.train_function(iterator)
+    keep_freed_memory()
+    started, steps = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - started) < SECONDS:
+        model.train_function(iterator)
+        steps += 1
+    return steps / elapsed
+
+
+def measure(model: keras.Model, train: Any, label: str) -> None:
     def fed() -> Any:
-        return task.batches(0, 0.5).take(steps)
+        return (batch for epoch in count() for batch in train.epoch(0, epoch, 0.5))
 
-    held = fed().cache()
-    sum(1 for _ in held)
-    timed = replace(
-        task,
-        batches=lambda seed, done: fed() if round(done * EPOCHS) % 2 else held,
-        steps=steps,
-        validate=lambda model: {"val_accuracy": 0},
-        steady=True,
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        _, history = train(timed, Phase("timed", EPOCHS, 1e-3, **phase), Path(folder))
-    live, memory = (steps / 60 / min(row["minutes"] for row in history[n::2]) for n in (1, 2))
-    print(f"| {name} | {live:.1f} | {memory:.1f} | {live / memory:.0%} |", flush=True)
+    held, rates = list(islice(fed(), 40)), []
+    sources = as_dataset(model, train, fed), as_dataset(model, train, lambda: cycle(held))
+    for norm, chosen in ((fused, sources), (nullcontext, sources[1:])):
+        with norm(model):
+            model.train_function = None
+            model.fit(sources[1], steps_per_epoch=1, verbose=0, shuffle=False)
+            rounds = [[steps_a_second(model, source) for source in chosen] for _ in range(2)]
+            rates += np.max(rounds, axis=0).tolist()
+    live, memory, plain = rates
+    print(f"| {label} | {live:.1f} | {live / memory:.0%} | {memory / plain:.2f}x |", flush=True)
 
 
-def plain(build: Callable[[], Any]) -> Callable[..., Any]:
-    return lambda task, phase, folder: fit(build, task, [phase], folder, 0)
+def main(data: str) -> None:
+    """The notebooks run under `recorded`, where `run.fit` is shown each model and trains none."""
+    print("| Model | Steps a second | Share of the speed from memory | Gain from fusing |")
+    original = Run.fit
+    for number in ("03", "04", "05", "06", "09", "10", "11", "12"):
+        calls: list[tuple[Any, ...]] = []
 
+        def note(
+            run: Run, model: Any, train: Any, *rest: Any, calls: Any = calls, **named: Any
+        ) -> Any:
+            calls.append((model, train, model.optimizer, model.loss, named["name"]))
+            return original(run, model, train, *rest, **named)
 
-def fast(build: Callable[[], Any]) -> Callable[..., Any]:
-    return lambda task, phase, folder: fit_fast(build, lambda: task, phase, folder, 0)
-
-
-def house_numbers(run: Run) -> None:
-    for make, steps in ((experiments.v1, 60), (experiments.v2, 30), (experiments.v3, 12)):
-        model = make(run.profile)
-        bundle = run.bundle("train", model.size, model.padding)
-        examples = Examples.of([bundle], [np.ones(len(bundle.labels))])
-        task = six_head_task(examples, examples, model.batch_size, model.augmentation, 0)
-        train = plain(partial(model.network, model.size))
-        compare(model.name, task, steps, train, frozen=model.phases[-1].frozen)
-    workshop = Workshop(run)
-    compare("v4 locator", workshop.finding(Recipe(1)), 100, fast(v4.locator))
-    compare("v4 reader", workshop.spelling(Recipe(1)), 100, fast(v4.reader))
-
-
-def studies(run: Run) -> None:
-    """The residual network gets every kind of jitter; the others what their notebooks give them."""
-    folder, cut = run.source.folder, digits.load(run.source)
-    every = Jitter(12, 0.09, 0.18, 0.2, 0.03, contrast=0.4, recolour=1, blur=0.35, erase=0.4)
-    tilted, shifted = Jitter(rotation=10, brightness=0.2), Jitter(shift=0.04)
-    variant = replace(best("", 1, replace(every, recolour=0)), network=classifiers.lenet_variant)
-    handwritten = mnist.load(folder)
-    for name, data, study, steps in (
-        (
-            "digits-augmented",
-            cut,
-            Study("", "", classifiers.three_blocks, 1, batch_size=64, jitter=tilted),
-            200,
-        ),
-        ("residual network", cut, best("", 1, every), 40),
-        ("mnist-lenet5", handwritten, Study("", "", classifiers.lenet5, 1, jitter=shifted), 400),
-        ("mnist-variant", handwritten, variant, 80),
-        (
-            "gtsrb-multiscale",
-            gtsrb.load(folder),
-            Study("", "", classifiers.multiscale, 1, jitter=Jitter(15, 0.08, 0.12)),
-            150,
-        ),
-        ("hanzi-baseline", hanzi.load(folder), Study("", "", classifiers.hanzi_baseline, 1), 80),
-    ):
-        trainer = Trainer(study, data, run.work, 0)
-        compare(name, trainer.task(), steps, fast(partial(study.network, trainer.inputs)))
+        with tempfile.TemporaryDirectory() as out, patch.object(Run, "fit", note):
+            until = "trained" if number < "09" else "show_results("
+            run_cells(number, None, until, PROFILE="recorded", DATA=data, OUT=out)
+        seen = set()
+        for model, train, optimizer, loss, phase in calls:
+            kind = model.count_params(), getattr(train, "augment", None) is None
+            if kind not in seen and (number != "05" or phase == "whole network"):
+                seen.add(kind)
+                model.compile(optimizer, loss, jit_compile=False)
+                measure(
+                    model, train, f"{number}: {model.name}, {model.count_params():,} parameters"
+                )
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print("| Model | Steps a second | From memory | Share |")
-        for part in (house_numbers, studies):
-            part(open_run("full", sys.argv[1], scratch))
+    main(sys.argv[1])

@@ -1,6 +1,5 @@
 """Read multi-digit house numbers, and build the course report that explains how."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 from svhn_utils.errors import InputError
@@ -9,9 +8,6 @@ if TYPE_CHECKING:
     from svhn_utils.reading.reader import Reader, Reading, read
 
 __all__ = ["InputError", "Reader", "Reading", "read"]
-
-# TensorFlow reads this once, on import; its start-up notes would fill every notebook.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
 def __getattr__(name: str) -> Any:

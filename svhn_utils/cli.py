@@ -15,7 +15,6 @@ import click
 from click import Choice, IntRange, argument
 
 from svhn_utils.errors import InputError
-from svhn_utils.files import atomic
 
 PATH = click.Path(path_type=Path, readable=False)  # what cannot be read gets an error of its own
 FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -117,7 +116,7 @@ def preprocess(svhn: Path, out: Path, size: int, padding: float, thumbnails: boo
 @out_option
 @seed_option
 def train(model: str, data: str | None, profile: str, out: Path, seed: int) -> None:
-    """Train one model as its notebook defines it. Run it again to carry on after an interruption."""
+    """Train one model as its notebook defines it. Run it again after an interruption."""
     with _working_in(out):
         from svhn_utils.outputs import install
         from svhn_utils.reporting import notebooks

@@ -16,7 +16,7 @@ PROFILES = (
     Profile("quick", trains_ablations=False),
     Profile("full"),
     Profile("recorded", trains_models=False, trains_ablations=False),
-    Profile("tiny"),  # for the tests
+    Profile("tiny", trains_ablations=False),  # for the tests
 )
 
 

@@ -158,11 +158,15 @@ class Run:
             was = result.facts.get("recipe", {})
             if edited := [part for part in recipe | was if recipe.get(part) != was.get(part)]:
                 raise self._refusal(f"{name} differs from the record in: {'; '.join(edited)}")
+        elif (
+            stale
+            or name not in result_names(self.report)
+            or self.result(name).facts.get("key") != key
+        ):
+            result = make()
+            result.facts.update(profile=self.profile.name, recipe=recipe, key=key)
         else:
-            result = self.result(name) if name in result_names(self.report) else None
-            if stale or not result or result.facts.get("key") != key:
-                result = make()
-                result.facts.update(profile=self.profile.name, recipe=recipe, key=key)
+            result = self.result(name)
         result.facts["title"] = title
         if result.recorded:
             return result
@@ -211,8 +215,9 @@ class Run:
         if name in result_names(self.report):
             return load_result(self.report, name)
         notebook = TRAINED_IN.get(name.removesuffix("-shipped"))
-        how = f": run notebook {notebook} first (make report PROFILE={self.profile.name} ONLY={notebook})"
-        raise InputError(f"{name} has not been trained in this run{how if notebook else ''}")
+        command = f"make report PROFILE={self.profile.name} ONLY={notebook}"
+        how = f": run notebook {notebook} first ({command})" if notebook else ""
+        raise InputError(f"{name} has not been trained in this run{how}")
 
     def _refusal(self, what: str) -> NotRecordedError:
         remedy = " The recorded profile trains nothing: undo the edit, or choose quick or full."

@@ -15,6 +15,7 @@ from svhn_utils.results import Result
 from svhn_utils.run import Run
 from svhn_utils.training.recipe import digests
 from svhn_utils.training.scoring import recipe_of, training_of
+from svhn_utils.training.v4.calibrate import calibrate
 from svhn_utils.training.v4.export import export_v4
 from svhn_utils.training.v4.materials import Materials, split_photos
 
@@ -28,8 +29,9 @@ def score_crops(
     """Export and calibrate both networks, and keep their score on the test crops as `v4-crop`."""
     models = {"reader": reader, "locator": locator}
     recipe = {f"{n}'s {part}": d for n, m in models.items() for part, d in recipe_of(m).items()}
-    exporting, key = digests(READING | {"export": (export_v4, scenes)})
-    key = digests({"all": (key, models, validation, _code())})[1]
+    recipe |= digests(READING | {"calibration": (calibrate, scenes)})[0]
+    code = _code(), source_digest("training/v4/*.py", "training/onnx_export.py")
+    _, key = digests({"all": (recipe, models, validation, code)})
     folder = run.work / "models" / f"v4-{key}"
     if not (run.uses_record or folder.exists()):
         with atomic(folder) as draft:
@@ -37,7 +39,7 @@ def score_crops(
             networks = export_v4(models, validation, split_photos(run.source)[1], scenes, draft)
             facts = facts_of(run, reader, training, validation) | {"networks": networks}
             write_json(draft / "training.json", facts)
-    return _score(run, "v4-crop", title, folder, recipe | exporting)
+    return _score(run, "v4-crop", title, folder, recipe)
 
 
 def score_photos(run: Run, title: str) -> Result:

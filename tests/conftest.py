@@ -1,10 +1,12 @@
 import os
+import shutil
 import socket
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
 from svhn_utils.data import download
 from svhn_utils.data.rendered import render_data_set
 from tests import samples
@@ -37,6 +39,15 @@ def rendered(tmp_path_factory):
     samples.write_gtsrb(folder / "gtsrb")
     samples.write_class_folders(folder / "hanzi", ["B0C1", "B3E8", "8885"], 12)
     return folder
+
+
+@pytest.fixture(scope="session")
+def unmarked(rendered, tmp_path_factory):
+    """Rendered house numbers that pass for real ones, which the recorded profile asks for."""
+    folder = tmp_path_factory.mktemp("data") / "svhn"
+    return shutil.copytree(
+        rendered / "svhn", folder, ignore=shutil.ignore_patterns("rendered.json")
+    )
 
 
 @pytest.fixture(scope="session")

@@ -69,12 +69,20 @@ def test_zero_has_several_spellings_and_may_lead(tmp_path, zero):
     [
         ([box(3, 40), box(1, 10), box(2, 25)], "123"),
         ([box(9, 10, 50), box(1, 12, 2), box(2, 11, 26)], "129"),  # stacked, with uneven left edges
+        ([box(1, 10, 26), box(3, 11, 50), box(5, 13, 2)], "135"),  # as SVHN lists a stack
         ([box(1, 10, 40), box(2, 18, 25), box(3, 26, 10)], "123"),  # rising steeply
         ([box(2, 10, 12), box(1, 10, 10)], "12"),
     ],
 )
 def test_digits_are_put_in_reading_order(tmp_path, digits, number):
     assert number_of(tmp_path, digits) == number
+
+
+def test_the_labels_of_a_stack_pair_with_its_boxes_from_the_top(tmp_path):
+    records = [{"filename": "1.png", "boxes": [box(5, 10, 26), box(10, 11, 2)]}]
+    (tmp_path / "digitStruct.json").write_text(json.dumps(records))
+    (photo,) = load_photos(tmp_path)
+    assert (photo.number, [digit.top for digit in photo.boxes]) == ("50", [2, 26])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

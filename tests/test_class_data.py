@@ -33,7 +33,7 @@ def test_a_split_parts_no_group_and_empties_no_class(groups, share):
 
 def test_traffic_signs_are_validated_by_track(tmp_path):
     samples.write_gtsrb(tmp_path / "GTSRB")
-    data = gtsrb.load(tmp_path)
+    data = gtsrb.load(tmp_path, Preparation(32, clahe=True))
     assert [data.classes[label] for label in data.test.labels[:3]] == [
         "60 km/h",
         "80 km/h",
@@ -53,13 +53,13 @@ def test_traffic_signs_are_validated_by_track(tmp_path):
 
 def test_mnist_is_the_same_gzipped(tmp_path):
     samples.write_mnist(tmp_path / "mnist")
-    plain = mnist.load(tmp_path)
+    plain = mnist.load(tmp_path, Preparation(28, grey=True))
     for file in list((tmp_path / "mnist").iterdir()):
         file.with_name(file.name.replace("-idx", ".idx") + ".gz").write_bytes(
             gzip.compress(file.read_bytes())
         )
         file.unlink()
-    assert mnist.load(tmp_path).test.digest() == plain.test.digest()
+    assert mnist.load(tmp_path, Preparation(28, grey=True)).test.digest() == plain.test.digest()
     assert list(plain.train.labels[8:12]) == [8, 9, 0, 1]
 
 
@@ -73,7 +73,7 @@ def test_gnt_headers_do_not_overflow_and_writers_stay_apart(tmp_path):
         (tmp_path / "hanzi" / f"100{writer}-c.gnt").write_bytes(samples.gnt(written))
     code, pixels = list(hanzi.read_gnt(tmp_path / "hanzi/1004-c.gnt"))[-1]
     assert (code, pixels.tolist()) == ("B0C1", written[-1][1].tolist())
-    data = hanzi.load(tmp_path, size=20, margin=2, classes=2)
+    data = hanzi.load(tmp_path, Preparation(20, grey=True, margin=2), classes=2)
     assert (data.classes, data.train.images.shape) == (("B0A1", "B0A2"), (8, 24, 24, 1))
     assert not set(data.train.groups) & set(data.test.groups)
 
@@ -83,7 +83,7 @@ def test_casias_own_test_folder_is_the_test_split(tmp_path):
     for name in ("HWDB1.1trn_gnt/1", "latest/2", "HWDB1.1tst_gnt/3", "HWDB1.1tst_gnt/4"):
         (file := tmp_path / "hanzi" / f"{name}.gnt").parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(samples.gnt([("B0A1", ink), ("B0A2", ink)]))
-    assert set(hanzi.load(tmp_path).test.groups) == {"3", "4"}
+    assert set(hanzi.load(tmp_path, Preparation(grey=True)).test.groups) == {"3", "4"}
 
 
 def test_training_and_testing_are_splits_and_not_classes(tmp_path):

@@ -7,12 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from svhn_utils.data import class_folders
 from svhn_utils.files import write_json
-from svhn_utils.models import classifiers
-from svhn_utils.preparation import Preparation
 from svhn_utils.reading.classifier import Classifier
-from svhn_utils.training.classifier import Study, Trainer
 from svhn_utils.training.jitter import Jitter
 from tests.samples import svhn, write_class_folders
 
@@ -49,14 +45,18 @@ def test_classifying_needs_no_tensorflow():
     assert not {"tensorflow", "keras", "pandas", "matplotlib"} & set(loaded)
 
 
-def test_the_checks_of_an_epoch_see_each_picture_once_plain_and_once_a_copy(pictures, tmp_path):
-    data = class_folders.load(pictures, Preparation())
-    study = Study("a", "A", classifiers.three_blocks, 2, batch_size=7, jitter=Jitter(contrast=0.5))
-    trainer = Trainer(study.but("a", "A", copies=1, checks=2), data, tmp_path, seed=0)
-    parts = [trainer.task().batches(seed, done) for seed, done in ((3, 0.5), (4, 0.75))]
-    seen = [image.tobytes() for part in parts for images, _ in part for image in images.numpy()]
-    plain = [image.astype(np.float32).tobytes() for image in trainer.fitted.images]
-    assert (len(seen), [seen.count(image) for image in plain]) == (28, [1] * 14)
+def test_training_into_a_used_folder_loses_nothing(pictures, model, tmp_path):
+    out = shutil.copytree(model, tmp_path / "model")
+    (out / "notes.txt").write_text("mine")
+    same = svhn("train-classifier", pictures, "--out", out, "--size", 16, "--epochs", 2)
+    assert "100%|" not in same.stderr
+    assert not (out / "earlier-1").exists()
+    other = svhn("train-classifier", pictures, "--out", out, "--size", 16, "--epochs", 1)
+    assert str(out / "earlier-1") in other.stderr
+    picture = pictures / "B3E8/1.png"
+    assert Classifier(out / "earlier-1").top(picture) == Classifier(model).top(picture)
+    assert Classifier(out).top(picture) != Classifier(model).top(picture)
+    assert (out / "notes.txt").read_text() == "mine"
 
 
 def test_jitter_moves_a_picture_no_further_than_it_says():
@@ -66,6 +66,9 @@ def test_jitter_moves_a_picture_no_further_than_it_says():
     moved = Jitter(shift=0.125)(dots, np.random.default_rng(0))
     rows = moved.sum(axis=(2, 3)).argmax(axis=1)
     assert (rows.min(), rows.max()) == (12, 20)
+    eased = Jitter(shift=0.125, ease=0.2)(dots, np.random.default_rng(0), done=0.9)
+    assert set(eased.sum(axis=(2, 3)).argmax(axis=1)) == {14, 15, 16, 17, 18}
+    assert np.array_equal(Jitter(shift=0.125, plain=1)(dots, np.random.default_rng(0)), dots)
 
 
 def test_a_classifier_saved_before_trimming_existed_still_opens(pictures, model, tmp_path):

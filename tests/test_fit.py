@@ -1,175 +1,222 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
+from keras import callbacks, layers
+from safetensors.numpy import save_file
 
 from svhn_utils.data import labels
-from svhn_utils.data.bundle import Bundle
+from svhn_utils.data.classified import Pictures
+from svhn_utils.errors import InputError
 from svhn_utils.files import PROJECT
-from svhn_utils.models.house_numbers import _with_heads
-from svhn_utils.models.layers import batch_norm
-from svhn_utils.training import fit as fitting
-from svhn_utils.training.augment import Augmentation
-from svhn_utils.training.fit import fit
-from svhn_utils.training.optimizers import FusedAdamW
-from svhn_utils.training.profiles import Phase
-from svhn_utils.training.six_heads import Examples, predict_heads, predictions, six_head_task
+from svhn_utils.models import imagenet
+from svhn_utils.models.layers import fused
+from svhn_utils.run import open_run
+from svhn_utils.training.batches import Batches
+from svhn_utils.training.fit import fit, phases_of
+from svhn_utils.training.predict import predict
+from svhn_utils.training.scoring import training_of
+from tests.cells import run_cells
+
+WATCH = {"monitor": "val_accuracy", "mode": "max"}
 
 
 def spelt_out():
     """Pictures that spell their label out: row h is lit in the column of head h's class."""
     rng = np.random.default_rng(0)
     numbers = ["".join(map(str, rng.integers(10, size=1 + n % 5))) for n in range(400)]
-    encoded = np.array([labels.encode(number) for number in numbers], np.uint8)
+    encoded = np.array([labels.encode(number) for number in numbers])
     images = np.repeat(255 * np.eye(11, dtype=np.uint8)[encoded][..., None], 3, axis=-1)
-    return Bundle(images, encoded, [f"{n}.png" for n in range(400)], [], "")
+    return Pictures.of(numbers, images, encoded)
 
 
-@pytest.fixture(scope="module")
-def bundle():
-    return spelt_out()
+PICTURES = spelt_out()
 
 
-@pytest.fixture(scope="module")
-def examples(bundle):
-    return Examples.of([bundle], [np.ones(400)])
-
-
-def build():
-    inner = keras.Input((6, 11, 3))
-    features = batch_norm()(keras.layers.Conv2D(2, 1)(inner))
-    pixels = keras.Input((6, 11, 3))
-    x = keras.layers.Flatten()(keras.Model(inner, features, name="backbone")(pixels))
-    return _with_heads(pixels, keras.layers.Dropout(0.05)(x), "small")
-
-
-def scripted(task, scores):
-    """The task with validation scores that are given beforehand; it keeps each epoch's weights."""
-    scores, seen = iter(scores), []
-
-    def validate(model):
-        seen.append(model.get_layer("length").get_weights()[0])
-        return {"val_accuracy": next(scores)}
-
-    return replace(task, validate=validate), seen
-
-
-def test_each_head_learns_its_own_label(bundle, examples, tmp_path):
-    task = six_head_task(examples[:350], examples[350:], 16, None, 0.1)
-    model, history = fit(build, task, [Phase("all", 4, 0.02)], tmp_path, seed=0)
-    assert min(history[-1][f"val_{head}"] for head in labels.HEADS) > 0.95  # blind: 0.8 at best
-    table = predictions(model, bundle)
-    assert (table.prediction == table.truth).mean() > 0.99
-    together, alone = predict_heads(model, examples), predict_heads(model, examples[3:4])
-    assert together["digit_2"][3] == pytest.approx(alone["digit_2"][0], abs=1e-5)
-
-
-def test_smoothing_is_on_the_digit_heads_only(examples):
-    losses = six_head_task(examples, examples, 16, None, 0.1).loss
-    assert [losses[head].label_smoothing for head in labels.HEADS] == [0, *[0.1] * 5]
-
-
-def test_frozen_means_unchanged_statistics_included(examples, tmp_path):
-    task = six_head_task(examples[:64], examples[:16], 16, None, 0)
+def build(rate=0.02):
     keras.utils.set_random_seed(0)
-    before = build().get_layer("backbone").get_weights()
+    inner = [keras.Input((6, 11, 3)), layers.Conv2D(2, 1), layers.BatchNormalization(momentum=0.8)]
+    pixels = keras.Input((6, 11, 3))
+    x = layers.Dropout(0.05)(layers.Flatten()(keras.Sequential(inner, name="backbone")(pixels)))
+    heads = {name: layers.Dense(n, "softmax", name=name)(x) for name, n in labels.HEADS.items()}
+    return compiled(keras.Model(pixels, heads), rate)
+
+
+def compiled(model, rate):
+    model.compile(
+        keras.optimizers.AdamW(rate), dict.fromkeys(labels.HEADS, "categorical_crossentropy")
+    )
+    return model
+
+
+def test_each_head_learns_its_own_label(tmp_path):
+    model = build()
+    history = fit(model, Batches(PICTURES[:350], 16), PICTURES[350:], 10, "all", (), tmp_path, 0)
+    numbers, _ = labels.likeliest(predict(model, PICTURES.images[350:]))
+    assert history.val_accuracy.iloc[-1] == np.mean(numbers == PICTURES.names[350:]) > 0.95
+    wanted = PICTURES.one_hot(PICTURES.labels[350:])
+    keras_loss = model.evaluate(PICTURES.images[350:], wanted, 50, verbose=0, return_dict=True)
+    assert history.val_loss.iloc[-1] == pytest.approx(keras_loss["loss"], rel=1e-2)
+
+
+def test_short_epochs_carry_on_through_the_pictures():
+    train = Batches(PICTURES[:60], 10, limit=2)
+    seen = [image.tobytes() for n in range(3) for x, _ in train.epoch(0, n, 0) for image in x]
+    assert sorted(seen) == sorted(image.tobytes() for image in PICTURES.images[:60].astype("f"))
+
+
+def test_made_up_pictures_fill_their_share_of_a_batch():
+    made = np.full((6, 11, 3), 7, np.uint8), labels.encode("77777")
+    train = Batches(PICTURES[:60], 8, made_up=lambda rng: made, share=0.25)
+    images, wanted = next(train.epoch(0, 0, 0))
+    assert (len(train), list((images == 7).all(axis=(1, 2, 3)))) == (10, [False] * 6 + [True] * 2)
+    assert list(wanted["digit_5"][6:].argmax(1)) == [7, 7]
+
+
+def test_frozen_means_unchanged_statistics_included(tmp_path):
+    model = build()
+    backbone = model.get_layer("backbone")
     for frozen in (True, False):
-        model, _ = fit(build, task, [Phase("a", 1, 0.01, frozen)], tmp_path / str(frozen), seed=0)
-        after = model.get_layer("backbone").get_weights()
-        assert [np.array_equal(*pair) for pair in zip(before, after, strict=True)] == [frozen] * 6
-
-
-@pytest.mark.parametrize("killed_in", [2, 3, 4])
-def test_an_interrupted_run_ends_as_an_unbroken_one_does(examples, tmp_path, killed_in):
-    task = six_head_task(examples[:64], examples[:64], 16, Augmentation(), 0.1)
-    phases = [Phase("heads", 2, 0.01, frozen=True), Phase("all", 2, 0.01)]
-    _, unbroken = fit(build, task, phases, tmp_path / "unbroken", seed=1)
-    epochs = []
-
-    def batches(seed, done):
-        epochs.append(seed)
-        if len(epochs) == killed_in:
-            raise KeyboardInterrupt
-        return task.batches(seed, done)
-
-    arguments = (build, replace(task, batches=batches), phases, tmp_path / "broken", 1)
-    with pytest.raises(KeyboardInterrupt):
-        fit(*arguments)
-    _, resumed = fit(*arguments)
-    assert [row["val_loss"] for row in resumed] == [row["val_loss"] for row in unbroken]
-    assert fit(*arguments)[1] == resumed
-    assert len(epochs) == 5  # only the broken epoch was repeated, and a finished model is reused
-
-
-def test_a_plateau_slows_then_stops_and_the_best_epoch_is_kept(examples, tmp_path):
-    task, seen = scripted(
-        six_head_task(examples[:16], examples, 16, None, 0), [0.1, 0.9] + [0.5] * 20
-    )
-    phase = Phase("all", 20, 0.01)
-    fit(build, task, [phase], tmp_path, seed=0)
-    model, history = fit(build, task, [phase], tmp_path, seed=0)
-    assert len(history) == 2 + fitting.STOP_EPOCHS
-    unhalved = [fitting.learning_rate(phase, (n + 1) / 20, []) for n in range(8)]
-    assert np.divide([row["rate"] for row in history], unhalved) == pytest.approx(
-        [1] * 5 + [0.5] * 3
-    )
-    assert np.array_equal(model.get_layer("length").get_weights()[0], seen[1])
-
-
-def test_fused_batch_norm_agrees_with_keras():
-    x = np.random.default_rng(0).normal(3, 2, (16, 8, 8, 4)).astype(np.float32)
-    fused, plain = batch_norm(), keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5)
-    for training in (True, False):
-        np.testing.assert_allclose(
-            fused(x, training=training), plain(x, training=training), atol=5e-3
+        backbone.trainable, before = not frozen, backbone.get_weights()
+        fit(
+            compiled(model, 0.01),
+            Batches(PICTURES[:64], 16),
+            PICTURES[:16],
+            1,
+            str(frozen),
+            (),
+            tmp_path,
+            0,
         )
+        after = backbone.get_weights()
+        assert [np.array_equal(*pair) for pair in zip(before, after, strict=True)] == [frozen] * 6
+    assert list(training_of(model)[1].phase) == ["True", "False"]
 
 
-def test_fused_adamw_agrees_with_keras():
-    ends = []
-    for kind in (FusedAdamW, keras.optimizers.AdamW):
-        weight, optimizer = keras.Variable([1.0, -2.0, 3.0]), kind(0.1, 0.05, clipnorm=1.0)
-        for _ in range(5):
-            optimizer.apply([weight**3], [weight])
-        ends.append(weight.numpy())
-    assert ends[0] == pytest.approx(ends[1], rel=1e-5)
-    assert ends[0][2] < 2.6
+@pytest.mark.parametrize("same_model", [True, False])
+def test_an_interrupted_run_ends_as_an_unbroken_one_does(tmp_path, capsys, monkeypatch, same_model):
+    train = Batches(PICTURES[:64], 16, augment=layers.RandomBrightness(0.3))
+    scores = [0.1, 0.9] + [0.5] * 20
+
+    def script(epoch, logs):
+        if os.environ.get("INTERRUPT") == str(epoch):
+            raise KeyboardInterrupt
+        logs["val_accuracy"] = scores[epoch]
+
+    steering = [
+        callbacks.LambdaCallback(on_epoch_end=script),
+        callbacks.ReduceLROnPlateau(**WATCH, factor=0.5, patience=3),
+        callbacks.EarlyStopping(**WATCH, patience=6, restore_best_weights=True),
+    ]
+
+    def trained(model, folder):
+        return fit(model, train, PICTURES[:16], 20, "all", steering, tmp_path / folder, 0)
+
+    unbroken = trained(whole := build(), "unbroken")
+    assert list(unbroken.rate) == pytest.approx([0.02] * 5 + [0.01] * 3)
+    assert training_of(whole)[0]["kept_epoch"] == 2
+
+    monkeypatch.setenv("INTERRUPT", "4")
+    with pytest.raises(KeyboardInterrupt):
+        trained(model := build(), "broken")
+    with pytest.raises(InputError, match="was interrupted"):
+        phases_of(model)
+    monkeypatch.setenv("INTERRUPT", "3")  # that epoch is not run again
+    resumed = trained(model := model if same_model else build(), "broken")
+    assert "resuming after epoch 4 of 20" in capsys.readouterr().err
+    assert resumed.drop(columns="minutes").equals(unbroken.drop(columns="minutes"))
+    assert all(map(np.array_equal, model.get_weights(), whole.get_weights()))
+    assert trained(model, "broken").equals(resumed)  # the minutes too, so it was reused
+    assert len(phases_of(model)) == 1
 
 
-def test_augmentation_is_seeded_and_nothing_at_zero_strength():
-    pixels = tf.constant(np.random.default_rng(0).integers(256, size=(16, 16, 3), dtype=np.uint8))
-    first, again, other = (Augmentation()(pixels, tf.constant([0, n])) for n in (1, 1, 2))
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
-    np.testing.assert_allclose(
-        Augmentation(*[0.0] * 6)(pixels, tf.constant([0, 1])), pixels, atol=0.01
+def test_weights_that_changed_after_fitting_are_not_scored_as_its_result(tmp_path):
+    fit(model := build(), Batches(PICTURES[:16], 16), PICTURES[:16], 1, "all", (), tmp_path, 0)
+    model.set_weights(build().get_weights())
+    with pytest.raises(InputError, match="changed after run"):
+        phases_of(model)
+
+
+def test_another_backbone_random_layers_and_tensorboard_can_be_swapped_in(rendered, tmp_path):
+    edits = {
+        "EfficientNetB0(": "MobileNetV2(",
+        'name="EfficientNetB0"': "alpha=0.35",
+        "run.load_imagenet(backbone)": "frozen = backbone.get_weights()",
+        "backbone(pixels,": "backbone(layers.RandomRotation(0.1)(pixels),",
+        "[keep_best]": f"[keras.callbacks.TensorBoard({str(tmp_path / 'logs')!r})]",
+    }
+    found = run_cells("04", edits, PROFILE="tiny", DATA=rendered, OUT=tmp_path)
+    assert found["v2"].facts["title"] == "V2: frozen mobilenetv2_0.35_96, crop"
+    assert all(map(np.array_equal, found["frozen"], found["backbone"].get_weights()))
+    assert {file.parent.name for file in tmp_path.glob("logs/*/events.*")} == {
+        "train",
+        "validation",
+    }
+
+
+@pytest.mark.parametrize("shape", [(16, 8, 8, 4), (1024, 4)])
+def test_fused_batch_norm_agrees_with_keras(shape):
+    x = np.random.default_rng(0).normal(3, 2, shape).astype(np.float32)
+    ours, plain = (layers.BatchNormalization(momentum=0.5) for _ in range(2))
+    for training in (True, False):
+        with fused(ours):
+            given = ours(x, training=training)
+        np.testing.assert_allclose(given, plain(x, training=training), atol=5e-3)
+    assert type(ours) is layers.BatchNormalization
+
+
+def test_pytorch_kernels_are_turned_the_right_way(tmp_path):
+    model = keras.Sequential(
+        [
+            keras.Input((4, 4, 2)),
+            layers.Conv2D(3, 2, use_bias=False, name="block1a_project_conv"),
+            layers.DepthwiseConv2D(2, use_bias=False, name="block6c_dwconv"),
+        ]
     )
+    full, each = np.zeros((3, 2, 2, 2), np.float32), np.zeros((3, 1, 2, 2), np.float32)
+    full[2, 1, 0, 1] = each[2, 0, 1, 0] = 1  # (out, in, row, column)
+    file = tmp_path / "w.safetensors"
+    save_file({"blocks.0.0.conv_pw.weight": full, "blocks.5.2.conv_dw.weight": each}, file)
+    imagenet.load_weights(model, file)
+    assert [np.argwhere(w).tolist() for w in model.get_weights()] == [
+        [[0, 1, 1, 2]],
+        [[1, 0, 2, 0]],
+    ]
+    with pytest.raises(InputError, match='weights="imagenet"'):
+        imagenet.load_weights(build().get_layer("backbone"), file)
+
+
+def test_a_dropped_imagenet_download_is_a_named_error(unmarked, tmp_path, monkeypatch):
+    def drop(*arguments, **options):
+        raise RuntimeError("peer closed connection")
+
+    monkeypatch.setattr(imagenet.huggingface_hub, "hf_hub_download", drop)
+    with pytest.raises(InputError, match="ImageNet weights"):
+        open_run("tiny", unmarked, tmp_path).load_imagenet(build())
 
 
 def test_two_devices_share_the_training(tmp_path):
     # In a process of its own, because TensorFlow fixes its devices as it starts.
     code = """if True:
-        import sys, pathlib, tensorflow as tf
+        import sys, pathlib, keras, tensorflow as tf
         cpu = tf.config.list_physical_devices("CPU")[0]
         halves = [tf.config.LogicalDeviceConfiguration()] * 2
         tf.config.set_logical_device_configuration(cpu, halves)
         from svhn_utils.data import class_folders
         from svhn_utils.preparation import Preparation
-        from svhn_utils.training import hardware, own_classifier
+        from svhn_utils.training import own_classifier
         from tests.samples import write_class_folders
         folder = pathlib.Path(sys.argv[1])
         data = class_folders.load(write_class_folders(folder / "a", "xy", 10), Preparation(16))
         right = own_classifier.train_classifier(data, folder / "model", 2, 0)
-        from tests import test_fit as t
-        examples = t.Examples.of([t.spelt_out()], [[True] * 400])
-        task = t.six_head_task(examples, examples, 32, None, 0)
-        _, history = t.fit(t.build, task, [t.Phase("all", 8, 0.05)], folder / "heads", 0)
-        print(hardware.strategy().num_replicas_in_sync, right.mean(), history[-1]["val_accuracy"])
+        keras.config.set_dtype_policy("float32")
+        from tests.test_fit import PICTURES, Batches, build, fit
+        model = build(0.05)
+        best = fit(model, Batches(PICTURES, 32), PICTURES, 12, "all", (), folder, 0).val_accuracy
+        print(model.distribute_strategy.num_replicas_in_sync, right.mean(), best.max())
     """
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     command = [sys.executable, "-c", code, tmp_path]

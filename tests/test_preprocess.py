@@ -67,6 +67,18 @@ def test_the_photos_themselves_are_never_replaced(split):
     assert (split / "9.png").exists()
 
 
+@pytest.mark.parametrize("name", ["notes.txt", "1.png", "best/9.png"])
+def test_a_users_file_among_the_thumbnails_is_never_lost(split, tmp_path, name):
+    for _ in range(2):  # its own thumbnails are no obstacle
+        write_bundle(load_photos(split), tmp_path / "out", 16, thumbnails=True)
+    own = tmp_path / "out" / "thumbnails" / name
+    own.parent.mkdir(exist_ok=True)
+    Image.new("RGB", (16, 16), "red").save(own, "PNG")
+    with pytest.raises(InputError, match="would be lost"):
+        write_bundle(load_photos(split), tmp_path / "out", 16)
+    assert Image.open(own).getpixel((0, 0)) == (255, 0, 0)
+
+
 def test_a_cached_bundle_follows_its_photos(split, tmp_path):
     first = cached_bundle(load_photos(split), tmp_path / "cache", 16, 0.15)
     assert cached_bundle(load_photos(split), tmp_path / "cache", 16, 0.15).digest == first.digest

@@ -12,11 +12,11 @@ from svhn_utils.reporting.build import with_results
 from svhn_utils.results import load_result
 from svhn_utils.run import RECORD
 
-# Each part may import those before it. Profiles are plain settings, which a run needs.
+# Each part may import those before it.
 LAYERS = (
-    "errors", "files", "images", "metrics", "folders", "parallel", "preparation", "class_names",
-    "training.profiles", "data", "reading", "models", "results", "run", "training", "reporting",
-    "cli", "__init__", "__main__",
+    "errors", "files", "outputs", "machine", "profiles", "images", "metrics", "folders", "parallel",
+    "preparation", "class_names", "data", "reading", "models", "results", "training", "run_folders",
+    "run", "v4_results", "reporting", "cli", "__init__", "__main__",
 )  # fmt: skip
 
 

@@ -21,6 +21,7 @@ def photos(real_data):
 def test_known_photos(photos):
     assert len(photos) == 13_068
     assert (photos["2.png"].number, photos["21.png"].number) == ("210", "129")
+    assert (photos["3270.png"].number, photos["11969.png"].number) == ("135", "50")  # stacked
     assert photos["344.png"].box.left < 0
     assert network_input(photos["344.png"], 32, 0.15).std() > 0
 

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import filelock
+import keras
 import nbformat
 import pandas as pd
 import pytest
@@ -11,14 +12,16 @@ from fontTools.ttLib import TTFont
 from pypdf import PdfReader
 
 from svhn_utils.class_names import CHINESE
+from svhn_utils.data import labels
 from svhn_utils.errors import InputError
 from svhn_utils.files import write_json
 from svhn_utils.reading.classifier import Classifier
 from svhn_utils.reporting import export, notebooks
-from svhn_utils.reporting.build import make_record
+from svhn_utils.reporting.build import COMPANIONS, make_record
 from svhn_utils.reporting.wording import RENDERED, as_text
 from svhn_utils.results import load_result, result_names
-from svhn_utils.run import COMPANIONS, open_run
+from svhn_utils.run import RECORD, open_run
+from tests.cells import run_cells
 from tests.samples import svhn
 
 
@@ -36,9 +39,7 @@ def run(rendered, tmp_path_factory):
 
 def test_each_model_has_a_row_that_follows_from_its_predictions(run):
     table = pd.read_csv(run.report / "results.csv", index_col="model")
-    assert {"v1", "v2", "v3", "v4-crop", "v4-photo", "v4-photo-shipped", "ablation-frozen"} <= set(
-        table.index
-    )
+    assert {"v1", "v2", "v3", "v4-crop", "v4-photo", "v4-photo-shipped"} <= set(table.index)
     assert table.start["v3"] == "random backbone"
     assert set(COMPANIONS) <= set(table.index)
     assert table.data["digits-best"] == "rendered digits"
@@ -53,8 +54,9 @@ def test_every_page_and_table_is_marked_as_rendered(run):
     for name in ("report.pdf", "deck.pdf"):
         assert all(RENDERED in page.extract_text() for page in PdfReader(run.report / name).pages)
     for file in [*run.report.glob("*.html"), *run.report.glob("tables/*.csv")]:
-        other_data = file.name.startswith(("mnist", "gtsrb", "hanzi"))
-        assert other_data or RENDERED in file.read_text("utf-8"), file
+        text = file.read_text("utf-8")
+        other_data = file.name.startswith(("mnist", "gtsrb", "hanzi")) or "From the record" in text
+        assert other_data or RENDERED in text, file
 
 
 def test_a_saved_study_classifies_as_it_was_scored(run, rendered):
@@ -80,10 +82,8 @@ def test_chinese_glyphs_travel_with_the_report(run):
     )
 
 
-def test_a_chapter_without_its_data_says_how_to_get_it_and_shows_the_record(
-    run, rendered, tmp_path
-):
-    without = open_run("tiny", rendered / "svhn", tmp_path, record=run.report)
+def test_a_chapter_without_its_data_says_how_to_get_it_and_shows_the_record(rendered, tmp_path):
+    without = open_run("tiny", rendered / "svhn", tmp_path)
     notebooks.execute(notebooks.select("10")[0], without)
     chapter = (without.report / "notebooks/10_mnist_lenet.ipynb").read_text("utf-8")
     assert "unpack them in the data folder's mnist/" in chapter
@@ -108,18 +108,20 @@ def test_the_html_links_resolve_and_it_holds_no_logs(run):
         assert "output_stream" not in html
 
 
-def test_recording_keeps_other_rows_and_leaves_the_photos_out(run, rendered, tmp_path):
-    data = shutil.copytree(rendered, tmp_path / "d", ignore=shutil.ignore_patterns("rendered.json"))
-    full = open_run("full", data, tmp_path)
-    for name in result_names(run.report):
-        result = load_result(run.report, name)
-        result.facts.update(rendered=False, profile="full")
-        result.save(tmp_path / "report/recorded" if name == "v2" else full.report)
+def test_the_notebooks_match_the_record_and_recording_leaves_the_photos_out(unmarked, tmp_path):
+    full = open_run("full", unmarked, tmp_path)
+    for name in result_names(RECORD):
+        load_result(RECORD, name).save(
+            tmp_path / "report/recorded" if name == "v2" else full.report
+        )
+    (tmp_path / "report/recorded/mine.txt").write_text("notes")
     record = make_record(tmp_path, None)
-    assert list(pd.read_csv(record / "results.csv").model) == result_names(run.report)
+    assert list(pd.read_csv(record / "results.csv").model) == result_names(RECORD)
+    assert (record / "mine.txt").exists()
     figures = {file.stem for file in (tmp_path / "figures/recorded").iterdir()}
     assert "snapshot" in figures
     assert not figures & {"samples", "crop_boxes", "crops", "v4_examples", "v4_readings"}
+    assert not figures & {"v3_spliced", "v3_augmentation", "digits_jitter", "hanzi_jitter"}
     assert not [name for name in figures if "mistakes" in name or "samples" in name]
     pictures = {i.name for page in PdfReader(record / "report.pdf").pages for i in page.images}
     assert 0 < len(pictures) <= len(figures)
@@ -147,13 +149,38 @@ def test_a_foreign_kernel_is_ignored_and_markup_stays_text(rendered, tmp_path, m
     assert "<script>" not in (run.report / "01_a.html").read_text()
 
 
-def test_a_trained_v4_is_exported_in_the_form_that_read_takes(run, rendered):
-    assert (
-        svhn("train", "v4", "--profile", "tiny", "--data", rendered, "--out", run.out).returncode
-        == 0
-    )
-    scored = svhn("evaluate", rendered / "svhn/test", "--cropped", "--model", run.out)
-    assert f"({run.result('v4-crop').correct.sum()} right" in scored.stdout
+def test_train_reuses_what_the_report_trained_and_exports_what_read_takes(run, rendered, tmp_path):
+    stored = set((run.work / "models").iterdir())
+    for model in ("v1", "v3", "v4"):  # each in a new process
+        done = svhn("train", model, "--profile", "tiny", "--data", rendered, "--out", run.out)
+        assert done.returncode == 0, done.stderr
+    assert set((run.work / "models").iterdir()) == stored
+    rows = tmp_path / "rows.csv"
+    svhn("evaluate", rendered / "svhn/test", "--cropped", "--model", run.out, "--predictions", rows)
+    given, scored = pd.read_csv(rows, dtype=str).fillna(""), run.result("v4-crop").predictions
+    assert list(given.prediction) == list(scored.prediction)
+    for file in (run.work / "models" / run.result("v4-crop").facts["model_folder"]).iterdir():
+        assert (run.out / "v4" / file.name).read_bytes() == file.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["v1", "v3"])
+def test_a_saved_keras_model_gives_the_scored_predictions(run, name):
+    model = keras.saving.load_model(run.report / "models" / f"{name}.keras")
+    test = run.crops(model.input_shape[1], None if name == "v1" else 0.15).test
+    numbers, confidence = labels.likeliest(model.predict(test.images, verbose=0))
+    assert numbers == list(run.result(name).predictions.prediction)
+    assert confidence == pytest.approx(run.result(name).predictions.confidence, abs=1e-3)
+
+
+def test_a_variant_reaches_the_results_and_the_deck_under_a_true_title(run, rendered, tmp_path):
+    out = shutil.copytree(run.out, tmp_path / "copy")
+    edits = {'"v1", "V1: plain CNN"': '"mine", "My CNN"', "padding=None": "padding=0.2"}
+    run_cells("03", edits, PROFILE="tiny", DATA=rendered, OUT=out)
+    assert report(rendered, out, "--only", "13").returncode == 0
+    table = pd.read_csv(out / "report/tiny/results.csv", index_col="model")
+    assert list(table.title[["mine", "v1"]]) == ["My CNN, crop", "V1: plain CNN, whole photo"]
+    assert "My CNN, crop" in (out / "report/tiny/13_results.html").read_text("utf-8")
+    assert any("My CNN" in p.extract_text() for p in PdfReader(out / "report/tiny/deck.pdf").pages)
 
 
 def test_the_demo_shows_a_picture(rendered, tmp_path):

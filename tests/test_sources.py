@@ -19,6 +19,7 @@ from svhn_utils.data.classified import AbsentError
 from svhn_utils.data.fonts import bundled_fonts
 from svhn_utils.data.source import open_source
 from svhn_utils.errors import InputError
+from svhn_utils.preparation import Preparation
 from tests.samples import row, write_gtsrb, write_mat, write_split
 
 
@@ -112,11 +113,11 @@ def test_a_download_that_began_and_failed_is_an_error(mirror, network, faults):
 def test_traffic_signs_are_absent_only_if_none_of_them_came(mirror, network, monkeypatch):
     monkeypatch.setattr(download, "GTSRB_CHECKSUMS", {"signs.zip": "md5:0"})
     with pytest.raises(AbsentError, match="404"):
-        gtsrb.load(mirror)
+        gtsrb.load(mirror, Preparation())
     (mirror / "signs.zip").write_bytes(bytes(999))
     network.faults = ["cut"] * 20
     with pytest.raises(InputError, match="the download failed") as caught:
-        gtsrb.load(mirror)
+        gtsrb.load(mirror, Preparation())
     assert caught.type is InputError
 
 
@@ -139,9 +140,9 @@ def test_traffic_signs_are_downloaded_and_unpacked(mirror, tmp_path, monkeypatch
     archive = Path(shutil.make_archive(mirror / "signs", "zip", tmp_path / "signs"))
     checksum = hashlib.md5(archive.read_bytes()).hexdigest()
     monkeypatch.setattr(download, "GTSRB_CHECKSUMS", {"signs.zip": f"md5:{checksum}"})
-    assert len(gtsrb.load(mirror).train) == 36
+    assert len(gtsrb.load(mirror, Preparation()).train) == 36
     archive.unlink()
-    assert len(gtsrb.load(mirror).test) == 9
+    assert len(gtsrb.load(mirror, Preparation()).test) == 9
 
 
 def test_a_damaged_download_is_an_error_and_is_not_kept(mirror, tmp_path):

@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from svhn_utils.data.source import Source, open_source
 from svhn_utils.errors import InputError
 from svhn_utils.reading import locate, strips
-from svhn_utils.run import open_run
-from svhn_utils.training.optimizers import ConvolutionMuon
-from svhn_utils.training.v4 import locator_task, materials, synthesis
+from svhn_utils.training.muon import ConvolutionMuon
+from svhn_utils.training.v4 import locator_examples, materials, synthesis
 from svhn_utils.training.v4.export import export
 from svhn_utils.training.v4.materials import Tile
-from svhn_utils.training.v4.networks import Workshop
-from svhn_utils.training.v4.reader_task import ctc_loss
+from tests.cells import definitions
 
+ctc_loss, locator_loss = map(definitions("06").get, ("ctc_loss", "locator_loss"))
 CLASSES = len(strips.ALPHABET)
 
 
@@ -45,43 +45,51 @@ def test_every_promised_digit_height_suits_some_level(height, width, share):
 
 
 def test_a_locator_that_gives_its_targets_proposes_the_true_box():
-    box, size = np.array([40.0, 30, 90, 48]), np.subtract(locator_task.CANVAS, 2 * locate.BORDER)
-    wanted = locator_task.targets([Tile(None, "123", box[None] + locate.BORDER)])
+    box, size = (
+        np.array([40.0, 30, 90, 48]),
+        np.subtract(locator_examples.CANVAS, 2 * locate.BORDER),
+    )
+    wanted = locator_examples.targets([Tile(None, "123", box[None] + locate.BORDER)])
     perfect = np.dstack([np.where(wanted[..., 0] == 1, 9, -9), wanted[..., 1:5]]).astype(
         np.float32
     )[None]
 
     def locator(pixels):
-        return perfect if pixels.shape[1:3] == locator_task.CANVAS else np.full((1, 1, 1, 5), -9.0)
+        return (
+            perfect if pixels.shape[1:3] == locator_examples.CANVAS else np.full((1, 1, 1, 5), -9.0)
+        )
 
     (proposal,) = locate.propose(locator, np.zeros((*size, 3), np.uint8), 4)
     assert proposal.box == pytest.approx(box, abs=1e-3)
-    assert float(locator_task.locator_loss(wanted[None], perfect)) == pytest.approx(0, abs=1e-4)
+    assert float(locator_loss(wanted[None], perfect)) == pytest.approx(0, abs=1e-4)
 
 
 def test_materials_are_split_before_anything_is_made(rendered, tmp_path):
-    workshop = Workshop(open_run("tiny", rendered, tmp_path))
-    names = [{photo.name for photo in part} for part in workshop.photos.values()]
+    names = [
+        {photo.name for photo in part} for part in materials.split_photos(open_source(rendered))
+    ]
     assert (len(names[0] | names[1]), len(names[0] & names[1])) == (110, 0)
     (tmp_path / "backgrounds").mkdir()
     for number in range(1, 201):
         (tmp_path / "backgrounds" / f"{number}.jpg").touch()
-    split = materials.split_backgrounds(type(workshop.run.source)(tmp_path, {}))
+    split = materials.split_backgrounds(Source(tmp_path, {}))
     assert [(files[0].stem, files[-1].stem) for files in split.values()] == [
         ("1", "125"),
         ("126", "150"),
         ("151", "200"),
     ]
-    rng = np.random.default_rng(0)
+    rng, (training, _) = np.random.default_rng(0), materials.load(open_source(rendered))
     for _ in range(30):
-        spliced = synthesis.recomposed(workshop.training, rng)
+        spliced = synthesis.spliced(training, rng)
         assert len(spliced.text) == len(spliced.boxes)
         assert spliced.box.right <= spliced.pixels.shape[1] + 1
 
 
-def test_muon_steps_about_equally_in_every_direction():
-    kernel = keras.Variable(np.zeros((1, 1, 16, 16), np.float32))
-    gradient = np.diag(np.linspace(1, 20, 16)).reshape(kernel.shape).astype(np.float32)
+@pytest.mark.parametrize("shape", [(16, 16), (16, 40), (40, 16)])
+def test_muon_steps_about_equally_in_every_direction(shape):
+    kernel = keras.Variable(np.zeros((1, 1, *shape), np.float32))
+    gradient = np.zeros(kernel.shape, np.float32)
+    np.fill_diagonal(gradient[0, 0], np.linspace(1, 20, 16))
     ConvolutionMuon(1.0).apply([keras.ops.convert_to_tensor(gradient)], [kernel])
     steps = -np.diag(kernel.numpy()[0, 0])
     assert 0 < steps.max() < 2 * steps.min()

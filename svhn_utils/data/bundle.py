@@ -34,7 +34,7 @@ class Bundle:
 
 def network_input(photo: Photo, size: int, padding: float | None) -> Pixels:
     """The number's box plus `padding` a side (the whole photo for None), as a square."""
-    pixels = load_image(photo.path)
+    pixels = load_image(photo.path, photo.box)
     if padding is not None:
         pixels = crop_number(pixels, photo.box, padding)
     return resize(pixels, size, size)

@@ -17,7 +17,6 @@ from svhn_utils.images import Pixels
 from svhn_utils.parallel import in_parallel
 from svhn_utils.preparation import Preparation
 
-
 COLUMNS = ("names", "images", "labels", "groups")
 
 

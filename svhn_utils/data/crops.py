@@ -38,11 +38,15 @@ def load(source: Source, cache: Path, size: int, padding: float | None) -> Crops
         raise InputError(f"{source.splits['train'].folder}: too few photos to validate on")
     train = everything[~held_out]
     if extra := bundles.get("extra"):
-        columns = (train.names, extra.filenames), (train.images, extra.images)
-        train = Pictures.of(*map(np.concatenate, (*columns, (train.labels, extra.labels))))
+        train = Pictures.of(
+            np.concatenate([train.names, extra.filenames]),
+            np.concatenate([train.images, extra.images]),
+            np.concatenate([train.labels, extra.labels]),
+        )
     return Crops(
         source.name, (), train, _pictures(bundles["test"]), Preparation(size), source.describe(),
-        source.rendered, (size, padding), validation=everything[held_out], size=size, padding=padding,
+        source.rendered, (size, padding),
+        validation=everything[held_out], size=size, padding=padding,
     )  # fmt: skip
 
 

@@ -46,7 +46,7 @@ def read_mat(file: Path) -> Pictures:
 
 def squares(photo: Photo) -> list[Pixels]:
     """Each digit's box, widened to a square. Past the photo's edge, the edge repeats."""
-    pixels, found = load_image(photo.path), []
+    pixels, found = load_image(photo.path, photo.box), []
     for box in photo.boxes:
         side = max(round(max(box.width, box.height)), 1)
         centre = ((box.left + box.right - 1) / 2, (box.top + box.bottom - 1) / 2)

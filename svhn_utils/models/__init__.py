@@ -3,6 +3,8 @@
 import logging
 import os
 
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # or its notes would fill every notebook
+
 # TensorFlow prints notes as it loads, before it looks at its log level.
 _stderr = os.dup(2)
 with open(os.devnull, "w") as _nowhere:  # noqa: PTH123

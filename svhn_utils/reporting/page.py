@@ -10,6 +10,7 @@ import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
+from svhn_utils.images import configure_process
 from svhn_utils.outputs import output, write_output
 from svhn_utils.reporting import style
 from svhn_utils.reporting.wording import RENDERED, as_text, provenance
@@ -24,6 +25,7 @@ def open_notebook(
     photos: bool = True, *, trains: bool = False, about_svhn: bool = True,
 ) -> "tuple[Run, Page]":  # fmt: skip
     """The opening of every notebook. One that `trains` gets TensorFlow loaded, quietly."""
+    configure_process()
     run = open_run(profile, data, out, seed, record, photos)
     style.apply()
     if trains:

@@ -1,7 +1,6 @@
 """What each companion study shows of its data and of a classifier's mistakes."""
 
 from collections.abc import Sequence
-
 from typing import Any
 
 import numpy as np

@@ -53,8 +53,9 @@ class Batches:
         for rows in order[start:][: len(self) * self.real].reshape(len(self), -1):
             images, labels = self.pictures.images[rows], self.pictures.labels[rows]
             if self.made_up and self.size > self.real:
-                made = zip(*(self.made_up(rng) for _ in range(self.size - self.real)), strict=True)
-                images, labels = map(np.concatenate, zip((images, labels), made, strict=True))
+                made = [self.made_up(rng) for _ in range(self.size - self.real)]
+                images = np.concatenate([images, [image for image, _ in made]])
+                labels = np.concatenate([labels, [label for _, label in made]])
             if isinstance(self.augment, keras.Layer):
                 images = self.augment(images.astype(np.float32), training=True)
             elif self.augment:

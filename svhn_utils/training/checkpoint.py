@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from svhn_utils.files import atomic
 from svhn_utils.training.batches import reseed
-from svhn_utils.training.hardware import training_machine
+from svhn_utils.training.hardware import keep_freed_memory, training_machine
 from svhn_utils.training.recipe import checksum
 
 
@@ -47,17 +47,20 @@ class Checkpoint(keras.callbacks.Callback):
                 self.others[place].best_weights = self.best_weights[str(place)]
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.started, self.rates = time.perf_counter(), float(self.model.optimizer.learning_rate)
+        self.started, self.rate = time.perf_counter(), self.model.optimizer.learning_rate.numpy()
         self.before = epoch * self.params["steps"]
         reseed(self.model, np.random.default_rng([self.seed, epoch, 2]))
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not batch:
+            keep_freed_memory()
         self.bar.update(self.before + batch + 1 - self.bar.n)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        row = {"rate": self.rates} | {k: float(v) for k, v in logs.items() if np.ndim(v) == 0}
+        row: dict[str, Any] = {"rate": float(self.rate)}
+        row |= {k: float(v) for k, v in logs.items() if np.ndim(v) == 0}
         row.pop("learning_rate", None)
-        row |= {"weights": checksum(self.model.weights)}
+        row["weights"] = checksum(self.model.weights)
         self.state["history"].append(row | {"minutes": (time.perf_counter() - self.started) / 60})
         self.bar.set_postfix_str(f"validation {row['val_accuracy']:.1%}", refresh=False)
         self.state["callbacks"] = [

@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -112,9 +112,9 @@ def _train(
 ) -> None:  # fmt: skip
     first = epochs if checkpoint.state["stage"] == "stopped" else len(checkpoint.state["history"])
 
-    def batches(start: int) -> Iterator[Any]:
-        seed = checkpoint.seed
-        return chain.from_iterable(train.epoch(seed, n, n / epochs) for n in range(start, epochs))
+    def batches() -> Iterator[Any]:
+        left = range(min(first, epochs - 1), epochs)  # Keras looks at a batch even if none is left
+        return chain.from_iterable(train.epoch(checkpoint.seed, n, n / epochs) for n in left)
 
     def judge(epoch: int, logs: dict[str, Any]) -> None:
         if isinstance(validation, Pictures):
@@ -122,22 +122,26 @@ def _train(
         else:
             logs |= validation(as_network(model))
 
-    sample = next(batches(0))
+    data = as_dataset(model, train, batches)
+    judging = keras.callbacks.LambdaCallback(on_epoch_end=judge)
+    model.train_function = None  # one that was traced before would miss a change of `trainable`
+    with fused(model), checkpoint.progress_bar(f"{model.name}, {name}", len(train), epochs):
+        model.fit(
+            data, epochs=epochs, initial_epoch=first,
+            steps_per_epoch=len(train), callbacks=[judging, *checkpoint.others, checkpoint],
+            verbose=0, shuffle=False,
+        )  # fmt: skip
+
+
+def as_dataset(model: keras.Model, train: Any, batches: Callable[[], Any]) -> tf.data.Dataset:
+    sample = next(batches())
     signature = tf.nest.map_structure(lambda array: tf.TensorSpec(array.shape), sample)
     if isinstance(train, Stream):
         signature = tf.TensorSpec(model.input_shape), tf.TensorSpec([None] * sample[1].ndim)
     options = tf.data.Options()
     options.autotune.enabled = False  # its thread sleeps up to a minute, and the last epoch waits
-    start = min(first, epochs - 1)  # Keras looks at one batch, even with no epoch left
-    data = tf.data.Dataset.from_generator(lambda: batches(start), output_signature=signature)
-    judging = keras.callbacks.LambdaCallback(on_epoch_end=judge)
-    model.train_function = None  # one that was traced before would miss a change of `trainable`
-    with fused(model), checkpoint.progress_bar(f"{model.name}, {name}", len(train), epochs):
-        model.fit(
-            data.prefetch(8).with_options(options), epochs=epochs, initial_epoch=first,
-            steps_per_epoch=len(train), callbacks=[judging, *checkpoint.others, checkpoint],
-            verbose=0, shuffle=False,
-        )  # fmt: skip
+    data = tf.data.Dataset.from_generator(batches, output_signature=signature)
+    return data.prefetch(8).with_options(options)
 
 
 def _facts(model: keras.Model, train: Any, validation: Any, callbacks: Any) -> dict[str, Any]:

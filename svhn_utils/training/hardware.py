@@ -1,5 +1,7 @@
 """What training runs on, and the precision that suits it."""
 
+import ctypes
+import platform
 import shutil
 import sys
 from collections.abc import Iterator
@@ -24,6 +26,21 @@ def start() -> None:
     if not gpus and shutil.which("nvidia-smi"):
         note += " TensorFlow cannot use the NVIDIA GPU; on Linux, `pip install '.[report,gpu]'`."
     print(note, file=sys.stderr)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep what a step frees. Asking the system for it again takes a fifth of a step.
+
+    TensorFlow sets the opposite when it starts to read from a generator.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for setting, size in (
+            (trim_threshold, 1 << 30),
+            (top_pad, 1 << 26),
+            (mmap_threshold, 1 << 25),
+        ):
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def fastest_precision() -> str:

@@ -19,10 +19,11 @@ import numpy as np
 import tensorflow as tf
 
 from svhn_utils.files import fingerprint
-from svhn_utils.images import load_reduced
+from svhn_utils.images import load_image, load_reduced
 from svhn_utils.models.layers import all_layers
 
 LIBRARIES = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
+PLUMBING = (fingerprint, load_image, load_reduced)  # a change in decoding shows in the data
 UNREAD = {"annotation", "returns", "ctx", "kind", "type_comment"}  # fields of a syntax tree
 INCIDENTAL = {"name", "dtype", "build_config", "compile_config", "shared_object_id", "module"}
 
@@ -72,6 +73,8 @@ class _Walk:
             array = np.asarray(thing)
             self.local.append(checksum([array]))
             return array.tolist() if array.size <= 64 else "array"  # a small one was typed in
+        if hasattr(thing, "to_csv"):
+            return thing.to_csv()
         if isinstance(thing, Mapping):
             return [(self(key), self(value)) for key, value in thing.items()]
         if isinstance(thing, list | tuple):
@@ -109,7 +112,7 @@ class _Walk:
         return self(kind.__bases__), self(dict(sorted(members.items())))
 
     def _function(self, function: FunctionType) -> Any:
-        if not _is_ours(function) or function is load_reduced:  # decoding shows in the data
+        if not _is_ours(function) or function in PLUMBING:
             return function.__name__
         codes = list(_nested(function.__code__))
         names = {i.argval for c in codes for i in dis.get_instructions(c) if "GLOBAL" in i.opname}

@@ -141,7 +141,7 @@ def load(source: Source) -> tuple[Materials, Materials]:
 
 def gather(photos: list[Photo], backgrounds: Iterable[Path] = (), fonts: Any = ()) -> Materials:
     def tile(photo: Photo) -> Tile:
-        whole = Tile(load_image(photo.path), photo.number, np.array(photo.boxes))
+        whole = Tile(load_image(photo.path, photo.box), photo.number, np.array(photo.boxes))
         return whole.scaled(min(LARGEST_DIGIT / whole.digit_height, 1))
 
     walls = [load_reduced(file, 640)[0] for file in backgrounds]

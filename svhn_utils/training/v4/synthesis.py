@@ -75,13 +75,18 @@ def rendered(materials: Materials, rng: Generator, digits: bool = True) -> Tile:
     return Tile(pixels, re.sub(r"[^\d-]", "", text.replace("/", "-")), boxes)
 
 
-def spliced(materials: Materials, rng: Generator, length: int | None = None) -> Tile:
-    """A new number spliced from real digits: those of one photo, or of several made alike."""
+def spliced(
+    materials: Materials, rng: Generator, length: int | None = None, mixing: float = 0.45
+) -> Tile:
+    """A new number from real digits: one photo's or, by chance `mixing`, several made alike."""
     host: Tile = min((pick(materials.photos, rng) for _ in range(2)), key=_slant)
     if _slant(host) > 1.35:
         return host
     host = host.scaled(28 / host.digit_height)
-    mixed, length = rng.random() < 0.45, length or len(random_number(rng, pick((3, 3, 4, 8), rng)))
+    mixed, length = (
+        rng.random() < mixing,
+        length or len(random_number(rng, pick((3, 3, 4, 8), rng))),
+    )
     height, width = host.pixels.shape[:2]
     box = host.box
     rows = crop(host.pixels, Box(0, box.top - 9, width, box.bottom + 9))
