@@ -44,13 +44,13 @@ def install(model: Path, folder: Path) -> None:
             draft.write_bytes(file.read_bytes())
 
 
-def unused(stem: Path) -> Path:
-    names = (stem.with_name(f"{stem.name}-{n}") for n in count(1))
-    return next(name for name in names if not name.exists())
+def unused(stem: str, *folders: Path) -> str:
+    names = (f"{stem}-{n}" for n in count(1))
+    return next(name for name in names if not any((folder / name).exists() for folder in folders))
 
 
 def _move_aside(files: list[Path], reason: str) -> None:
-    (earlier := unused(files[0].parent / "earlier")).mkdir()
+    (earlier := files[0].with_name(unused("earlier", files[0].parent))).mkdir()
     for file in files:
         file.rename(earlier / file.name)
     print(f"{reason}; it is kept in {earlier}", file=sys.stderr)

@@ -6,7 +6,7 @@ from typing import Any
 
 from svhn_utils.errors import InputError
 from svhn_utils.files import read_json, write_json
-from svhn_utils.outputs import unused
+from svhn_utils.outputs import LEDGER, unused
 
 
 def claim(out: Path, name: str, identity: dict[str, Any], facts: dict[str, Any]) -> None:
@@ -15,12 +15,13 @@ def claim(out: Path, name: str, identity: dict[str, Any], facts: dict[str, Any])
     own = _find(out, name, identity)
     if own == current:
         return
-    if (current / "run.json").exists() or any(current.glob("models/*.json")):
-        earlier = unused(current.with_name(f"{name}-earlier"))
-        _rename(out, name, earlier.name)
+    marks = current / "run.json", current / LEDGER, out / "figures" / name / LEDGER
+    if any(mark.exists() for mark in marks):
+        earlier = unused(f"{name}-earlier", out / "report", out / "figures")
+        _rename(out, name, earlier)
         print(
-            f"{current} held a run with other data or another seed. It is whole, in {earlier}, "
-            "and comes back when you run with its data and seed again.",
+            f"{current} held a run with other data, another seed or an earlier version. It is "
+            f"whole, in {current.with_name(earlier)}",
             file=sys.stderr,
         )
     if own and not current.exists() and not (out / "figures" / name).exists():

@@ -13,7 +13,7 @@ from svhn_utils.data.classified import Pictures
 from svhn_utils.errors import InputError
 from svhn_utils.files import PROJECT
 from svhn_utils.models import imagenet
-from svhn_utils.models.layers import fused
+from svhn_utils.models.layers import FusedBatchNorm, fused
 from svhn_utils.run import open_run
 from svhn_utils.training.batches import Batches
 from svhn_utils.training.fit import fit, phases_of
@@ -166,6 +166,15 @@ def test_fused_batch_norm_agrees_with_keras(shape):
             given = ours(x, training=training)
         np.testing.assert_allclose(given, plain(x, training=training), atol=5e-3)
     assert type(ours) is layers.BatchNormalization
+
+
+def test_a_model_that_the_release_saved_with_its_own_batch_norm_opens(tmp_path):
+    model = keras.Sequential([keras.Input((2, 2, 1)), FusedBatchNorm(epsilon=1e-5)])
+    model.set_weights([np.array([value]) for value in (2.0, 1.0, 3.0, 4.0)])
+    model.save(tmp_path / "model.keras")
+    opened = keras.saving.load_model(tmp_path / "model.keras")
+    assert keras.saving.get_registered_name(FusedBatchNorm) == "svhn_utils>FusedBatchNorm"
+    np.testing.assert_allclose(opened(np.full((1, 2, 2, 1), 5.0)), 3, atol=1e-4)
 
 
 def test_pytorch_kernels_are_turned_the_right_way(tmp_path):

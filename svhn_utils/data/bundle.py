@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from PIL import Image
 from tqdm import tqdm
@@ -17,6 +16,7 @@ from svhn_utils.data.svhn import Photo, Photos
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, fingerprint, read_json, source_digest, write_json
 from svhn_utils.images import PADDING, Pixels, crop_number, load_image, resize
+from svhn_utils.parallel import in_parallel
 
 FORMAT = 1
 CHUNK = 256
@@ -80,19 +80,15 @@ def write_bundle(
         draft.mkdir()
         shape = (len(kept), size, size, 3)
         start = np.lib.format.open_memmap(draft / "images.npy", "w+", np.uint8, shape).offset
-        encoded = np.zeros((len(kept), len(labels.HEADS)), np.uint8)
-        checksums = []
-        jobs = (
-            delayed(_write_rows)(
-                [photos[index] for index in kept[row : row + CHUNK]],
-                draft, start + row * size * size * 3, size, padding, thumbnails,
-            )
-            for row in range(0, len(kept), CHUNK)
-        )  # fmt: skip
-        workers = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+
+        def write(row: int) -> tuple[list[list[int]], int]:
+            chunk = [photos[index] for index in kept[row : row + CHUNK]]
+            return _write_rows(chunk, draft, start + row * size**2 * 3, size, padding, thumbnails)
+
+        encoded, checksums = np.zeros((len(kept), len(labels.HEADS)), np.uint8), []
         with tqdm(desc=f"Cropping {photos.folder.name}", total=len(kept), delay=2) as progress:
-            for chunk, (rows, checksum) in enumerate(workers(jobs)):
-                encoded[chunk * CHUNK : (chunk + 1) * CHUNK] = rows
+            for n, (rows, checksum) in enumerate(in_parallel(write, range(0, len(kept), CHUNK))):
+                encoded[n * CHUNK : (n + 1) * CHUNK] = rows
                 checksums.append(checksum)
                 progress.update(len(rows))
         names = photos.names[fits].tolist()

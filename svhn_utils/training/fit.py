@@ -47,6 +47,8 @@ def fit(
         raise InputError(f"run.fit takes Batches or a Stream, not {type(train).__name__}")
     if not model.compiled:
         raise InputError("Compile the model before run.fit")
+    if isinstance(validation, Pictures) and not len(validation):
+        raise InputError("There are too few pictures, tracks or writers to validate on")
     phases = _rewound(model, name)
     if not model.optimizer.built:
         model.optimizer.build(model.trainable_variables)

@@ -6,7 +6,6 @@ import inspect
 import linecache
 import re
 import sys
-import sysconfig
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import cache, cached_property, lru_cache, partial
@@ -22,7 +21,6 @@ from svhn_utils.files import fingerprint
 from svhn_utils.images import load_image, load_reduced
 from svhn_utils.models.layers import all_layers
 
-LIBRARIES = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 PLUMBING = (fingerprint, load_image, load_reduced)  # a change in decoding shows in the data
 UNREAD = {"annotation", "returns", "ctx", "kind", "type_comment"}  # fields of a syntax tree
 INCIDENTAL = {"name", "dtype", "build_config", "compile_config", "shared_object_id", "module"}
@@ -186,10 +184,11 @@ def _wrapped(thing: Any) -> Any:
 def _is_ours(thing: Any) -> bool:
     """From a notebook, this package or the user's own module; a library's code is only named."""
     name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
-    if not isinstance(name, str) or name.split(".")[0] in sys.stdlib_module_names - {"__main__"}:
-        return False
-    file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return name.startswith(("svhn_utils", "__main__")) or not file.startswith(LIBRARIES)
+    if not isinstance(name, str) or name.startswith(("svhn_utils", "__main__")):
+        return isinstance(name, str)
+    file = getattr(sys.modules.get(name), "__file__", None)
+    installed = not file or re.search(r"(site|dist)-packages", file)
+    return not (installed or name.split(".")[0] in sys.stdlib_module_names)
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
