@@ -116,7 +116,7 @@ def test_a_digit_box_is_widened_to_a_square(tmp_path):
 @pytest.mark.parametrize("study", [mnist, gtsrb, hanzi])
 def test_an_absent_data_set_says_how_to_get_it(study, tmp_path):
     with pytest.raises(AbsentError, match=r"Get .* in the data folder's"):
-        study.load(tmp_path)
+        study.load(tmp_path, Preparation())
 
 
 def test_a_character_is_cut_to_its_ink_and_set_inside_a_white_margin():

@@ -102,10 +102,12 @@ class _Walk:
     def _class(self, kind: type) -> Any:
         if not _is_ours(kind):
             return kind.__name__
+
+        def is_written(member: Any) -> bool:  # what Python adds to a class differs by version
+            return bool(_syntax(member)) and member.__globals__["__name__"] == kind.__module__
+
         members = {
-            name: member
-            for name, member in vars(kind).items()
-            if not name.startswith("_") or _syntax(_wrapped(member) or member)
+            n: m for n, m in vars(kind).items() if n[0] != "_" or is_written(_wrapped(m) or m)
         }
         return self(kind.__bases__), self(dict(sorted(members.items())))
 
