@@ -17,6 +17,9 @@ def processor() -> dict[str, Any]:
 @cache
 def machine() -> dict[str, Any]:
     brand = processor().get("brand_raw") or platform.machine()
+    flags = processor().get("flags", ())
+    # Cloud processors of one name differ twofold in speed, with the width of their vectors.
+    brand += " (AVX-512)" if "avx512f" in flags else " (AVX2)" if "avx2" in flags else ""
     cores = joblib.cpu_count()
     libraries = {name: version(name) for name in ("tensorflow", "keras", "numpy", "svhn_utils")}
     return {

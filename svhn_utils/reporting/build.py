@@ -69,8 +69,8 @@ def with_results(readme: str, record: Path) -> str:
         [load_result(record, name) for name in names if name in result_names(record)]
         for names in (HOUSE_NUMBERS, COMPANIONS)
     )
-    facts = numbers[0].facts
-    origin = f"Whole numbers read right. {facts['source']}. {facts['hardware']}."
+    source, hardware = numbers[0].facts["source"], each(numbers, "hardware")
+    origin = f"Whole numbers read right. {source}. Trained on {hardware}."
     blocks = {"results": f"{markdown_table(tables.results(numbers))}\n\n{origin}"}
     if studies:
         hardware = each(studies, "hardware")
