@@ -141,29 +141,35 @@ def train(model: str, data: str | None, profile: str, out: Path, seed: int) -> N
 @app.command(epilog="Example: svhn train-classifier pets --out pet-model")
 @argument("folder", type=PATH)
 @folder_option("--out", required=True, help="Gets the model, for `svhn classify`.")
-@option("--size", type=IntRange(16, 256), default=32, help="Side that pictures are scaled to.")
+@option("--network", type=Choice(["both", "small", "transfer"], False), default="both")
+@option("--size", type=IntRange(16, 256), default=32, help="Side of the small network's pictures.")
 @option("--epochs", type=IntRange(1, 1000), default=12, help="Passes over the pictures.")
 @seed_option
-def train_classifier(folder: Path, out: Path, size: int, epochs: int, seed: int) -> None:
+def train_classifier(
+    folder: Path, out: Path, network: str, size: int, epochs: int, seed: int
+) -> None:
     """Train a classifier on your own pictures.
 
-    FOLDER holds a folder for each class, or train/ and test/ that do. Run the command again to
-    carry on after an interruption.
+    FOLDER holds a folder for each class, or train/, test/ and val/ that do. Of a small network and
+    transfer learning, the one that validates better is kept. Run the command again to carry on
+    after an interruption.
     """
     from svhn_utils.data import class_folders
-    from svhn_utils.metrics import describe_accuracy
     from svhn_utils.preparation import Preparation
+    from svhn_utils.reporting import own_classifier as summary
 
     if out.resolve().is_relative_to(folder.resolve()):
         raise click.BadParameter("inside FOLDER it would pass for a class", param_hint="--out")
     data = class_folders.load(folder, Preparation(size), seed=seed)
-    print(f"{data.describe()}, {len(data.classes):,} classes", flush=True)
+    validation = class_folders.hold_out_validation(data)
+    print(summary.describe_split(data, validation), flush=True)
     with _working_in(out):
         from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
-        from svhn_utils.training import own_classifier
+        from svhn_utils.training.own_classifier import Trainer
 
-        right = own_classifier.train_classifier(data, out, epochs, seed)
-    print(f"Test accuracy {describe_accuracy(right)}\nSaved in {out}")
+        trainer = Trainer(folder, data, validation, out, epochs, seed)
+        result = trainer.train(network, summary.save_plots)
+    print(f"{summary.describe_result(result)}\nSaved in {out}")
 
 
 @app.command(epilog="Example: svhn classify --model pet-model a.png b.png --top 3")

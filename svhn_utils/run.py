@@ -127,7 +127,7 @@ class Run:
 
     def score(self, name: str, title: str, model: Any, data: DataSet, change: Any = None) -> Result:
         """Score a model on `data.test`, and keep it as `name`. `change` alters those pictures."""
-        from svhn_utils.training import scoring
+        from svhn_utils.training import classifier_export, scoring
 
         title += data.view
         recipe, key = scoring.identify(model, data, change)
@@ -137,7 +137,9 @@ class Run:
         def make() -> Result:
             result = scoring.score(name, model, data, change, headline)
             if headline:
-                scoring.save(model, data, saved, self.classifier(name))
+                scoring.save(model, saved)
+            if headline and data.classes:
+                classifier_export.save_classifier(model, data, self.classifier(name))
             return result
 
         return self.settle(name, title, recipe, key, make, stale=headline and not saved.exists())

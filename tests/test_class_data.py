@@ -1,7 +1,9 @@
 """The companion studies' readers, splits and preparation."""
 
 import gzip
+import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -86,11 +88,57 @@ def test_casias_own_test_folder_is_the_test_split(tmp_path):
     assert set(hanzi.load(tmp_path, Preparation(grey=True)).test.groups) == {"3", "4"}
 
 
-def test_training_and_testing_are_splits_and_not_classes(tmp_path):
-    for split, count in (("Training", 4), ("Testing", 2)):
+@pytest.mark.parametrize(
+    "splits",
+    [
+        ("Training", "Testing", "Validation"),
+        ("train_set", "TEST SET", "valid"),
+        ("seg_train/seg_train", "seg_test/seg_test", "seg_val"),
+        ("archive/trainset", "archive/testset", "archive/dev"),
+    ],
+)
+def test_splits_are_known_by_the_names_that_people_give_them(tmp_path, splits):
+    for split, count in zip(splits, (4, 2, 3), strict=True):
         samples.write_class_folders(tmp_path / split, "AB", count)
     data = class_folders.load(tmp_path, Preparation())
-    assert (data.classes, len(data.train), len(data.test)) == (("A", "B"), 8, 4)
+    sizes = len(class_folders.hold_out_validation(data)), len(data.train), len(data.test)
+    assert (data.classes, sizes) == (("A", "B"), (6, 8, 4))
+
+
+def test_a_validation_folder_is_never_tested_on(tmp_path):
+    for split in ("train", "val"):
+        samples.write_class_folders(tmp_path / split, "AB", 5)
+    data = class_folders.load(tmp_path, Preparation())
+    assert (len(data.train), len(data.validation), len(data.test)) == (8, 10, 2)
+    assert all(name.startswith("train/") for name in data.test.names)
+
+
+@pytest.mark.parametrize(
+    ("folders", "message"),
+    [
+        (("2019", "2020"), "2019 and 2020 both hold A and B"),
+        (("train", "train 2"), "train 2 could both be the train split"),
+    ],
+)
+def test_an_ambiguous_layout_is_refused(tmp_path, folders, message):
+    for name in folders:
+        samples.write_class_folders(tmp_path / name, "AB", 4)
+    with pytest.raises(InputError, match=message):
+        class_folders.load(tmp_path, Preparation())
+
+
+def test_all_unreadable_pictures_are_named_at_once(tmp_path):
+    for split in ("train", "test"):
+        samples.write_class_folders(tmp_path / split, "AB", 4)
+        (tmp_path / split / "A/1.png").write_text("no picture")
+    with pytest.raises(InputError, match=r"(?s)test.A.1\.png.*train.A.1\.png"):
+        class_folders.load(tmp_path, Preparation())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a name must be text")
+def test_a_class_name_that_is_not_utf_8_becomes_text(tmp_path):
+    samples.write_class_folders(tmp_path, [os.fsdecode(b"caf\xe9"), "tea"], 4)
+    assert class_folders.load(tmp_path, Preparation()).classes == (r"caf\xe9", "tea")
 
 
 def test_digits_come_from_the_official_files_or_else_from_the_photos(tmp_path):

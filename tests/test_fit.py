@@ -5,6 +5,7 @@ import sys
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from keras import callbacks, layers
 from safetensors.numpy import save_file
 
@@ -168,6 +169,26 @@ def test_fused_batch_norm_agrees_with_keras(shape):
     assert type(ours) is layers.BatchNormalization
 
 
+@pytest.mark.parametrize("policy", ["float32", "mixed_bfloat16"])
+@pytest.mark.parametrize(("stride", "padding"), [(1, "same"), (2, "same"), (2, "valid")])
+def test_the_split_depthwise_gradient_agrees_with_keras(stride, padding, policy):
+    x = tf.constant(np.random.default_rng(0).normal(size=(2, 7, 10, 3)), tf.float32)
+    layer = layers.DepthwiseConv2D(5, stride, padding, use_bias=False, dtype=policy)
+    layer.build(x.shape)
+
+    def gradients():
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            total = tf.reduce_sum(tf.cast(layer(x), tf.float32) ** 2)
+        return tape.gradient(total, [x, layer.kernel])
+
+    with fused(layer):
+        traced = tf.function(gradients).get_concrete_function()
+    assert "EXPLICIT" in str(traced.graph.as_graph_def())
+    for given, wanted in zip(traced(), gradients(), strict=True):
+        np.testing.assert_allclose(given, wanted, atol=1e-4 if policy == "float32" else 0.5)
+
+
 def test_a_model_that_the_release_saved_with_its_own_batch_norm_opens(tmp_path):
     model = keras.Sequential([keras.Input((2, 2, 1)), FusedBatchNorm(epsilon=1e-5)])
     model.set_weights([np.array([value]) for value in (2.0, 1.0, 3.0, 4.0)])
@@ -220,7 +241,9 @@ def test_two_devices_share_the_training(tmp_path):
         from tests.samples import write_class_folders
         folder = pathlib.Path(sys.argv[1])
         data = class_folders.load(write_class_folders(folder / "a", "xy", 10), Preparation(16))
-        right = own_classifier.train_classifier(data, folder / "model", 2, 0)
+        validation = class_folders.hold_out_validation(data)
+        trainer = own_classifier.Trainer(folder / "a", data, validation, folder / "model", 2, 0)
+        right = trainer.train("small", lambda *_: None).correct
         keras.config.set_dtype_policy("float32")
         from tests.test_fit import PICTURES, Batches, build, fit
         model = build(0.05)

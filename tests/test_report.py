@@ -65,6 +65,7 @@ def test_a_saved_study_classifies_as_it_was_scored(run, rendered):
     for name, images in (("gtsrb", "gtsrb/GTSRB/Final_Test/Images"), ("hanzi", "hanzi")):
         for model in (model for model in COMPANIONS if model.startswith(name)):
             classifier = Classifier(run.classifier(model))
+            classifier.temperature = 1  # results hold the network's own probabilities
             for row in run.result(model).predictions.itertuples():
                 top = classifier.top(rendered / images / row.file, 43)
                 assert top[row.prediction] == pytest.approx(row.confidence, abs=1e-3)

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from svhn_utils.data.labels import HEADS
 from svhn_utils.errors import InputError
-from svhn_utils.files import fingerprint
+from svhn_utils.files import fingerprint, printable
 from svhn_utils.images import Pixels
 from svhn_utils.parallel import in_parallel
 from svhn_utils.preparation import Preparation
@@ -89,10 +89,13 @@ class DataSet:
     rendered: bool = False
     settings: tuple[Any, ...] = ()  # with which it was loaded
     absent: str = ""  # why its pictures are blanks
+    validation: Pictures | None = None  # if it comes with a split of its own
 
     def __post_init__(self) -> None:
         self.train = replace(self.train, classes=len(self.classes))
         self.test = replace(self.test, classes=len(self.classes))
+        if self.validation:
+            self.validation = replace(self.validation, classes=len(self.classes))
 
     @property
     def view(self) -> str:
@@ -105,6 +108,24 @@ class DataSet:
 
 
 def load_files(files: Sequence[Path], preparation: Preparation) -> Pixels:
-    loaded = in_parallel(preparation.load, files)
+    """The error names every file that cannot be read, so that one round of mending is enough."""
+    faults = []
+
+    def load(file: Path) -> Pixels:
+        try:
+            return preparation.load(file)
+        except InputError as error:
+            faults.append(printable(str(error)))
+            return np.zeros(preparation.shape, np.uint8)
+
+    loaded = in_parallel(load, files)
     bar = tqdm(loaded, "Loading", len(files), leave=False, unit=" pictures", delay=2)
-    return np.fromiter(bar, np.dtype((np.uint8, preparation.shape)))
+    images = np.fromiter(bar, np.dtype((np.uint8, preparation.shape)))
+    if faults:
+        raise InputError("\n".join(sorted(faults)))
+    return images
+
+
+def sample(pictures: Pictures, most: int) -> Pictures:
+    """About `most` of them, with each class in its own share."""
+    return pictures.split(most / len(pictures), False)[1] if len(pictures) > most else pictures

@@ -1,4 +1,4 @@
-"""Blocks that the networks share, and a faster batch norm."""
+"""Blocks that the networks share, and faster forms of two of Keras' layers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,14 +43,40 @@ class FusedBatchNorm(layers.BatchNormalization):
         return outputs
 
 
+class SplitDepthwise(layers.DepthwiseConv2D):
+    """oneDNN is the faster at a depthwise convolution, but far slower at its kernel's gradient.
+
+    TensorFlow keeps that one operation for itself if the padding is written out.
+    """
+
+    def call(self, inputs: Any) -> Any:
+        plain = self.data_format == "channels_last" and self.dilation_rate == (1, 1)
+        if not plain or self.use_bias or None in inputs.shape[1:] or tf.executing_eagerly():
+            return super().call(inputs)
+        strides, padding, edges = [1, *self.strides, 1], self.padding.upper(), [[0, 0]] * 4
+        for axis, side in enumerate(self.kernel_size if padding == "SAME" else (), 1):
+            total = max(side - (inputs.shape[axis] % strides[axis] or strides[axis]), 0)
+            edges[axis] = [total // 2, total - total // 2]
+
+        @tf.custom_gradient
+        def convolve(x: Any, kernel: Any) -> Any:
+            return tf.nn.depthwise_conv2d(x, kernel, strides, padding), lambda dy: (
+                tf.nn.depthwise_conv2d_backprop_input(tf.shape(x), kernel, dy, strides, padding),
+                tf.nn.depthwise_conv2d_backprop_filter(x, kernel.shape, dy, strides, edges),
+            )
+
+        return self.activation(convolve(inputs, tf.convert_to_tensor(self.kernel)))
+
+
 @contextmanager
 def fused(model: keras.Model) -> Iterator[None]:
-    """Meanwhile the model's batch norms are fused. Notebooks and saved files hold Keras' own."""
-    norms = [layer for layer in all_layers(model) if type(layer) is layers.BatchNormalization]
+    """Meanwhile the model has the faster layers. Notebooks and saved files hold Keras' own."""
+    faster = {layers.BatchNormalization: FusedBatchNorm, layers.DepthwiseConv2D: SplitDepthwise}
+    kinds = [(layer, type(layer)) for layer in all_layers(model) if type(layer) in faster]
     try:
-        for layer in norms:
-            layer.__class__ = FusedBatchNorm
+        for layer, kind in kinds:
+            layer.__class__ = faster[kind]
         yield
     finally:
-        for layer in norms:
-            layer.__class__ = layers.BatchNormalization
+        for layer, kind in kinds:
+            layer.__class__ = kind

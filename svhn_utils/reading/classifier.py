@@ -2,20 +2,24 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
 
 from svhn_utils.class_names import glyphs
 from svhn_utils.errors import InputError
 from svhn_utils.files import printable
 from svhn_utils.folders import list_pictures
-from svhn_utils.images import Source
+from svhn_utils.images import Pixels, Source, load_reduced
 from svhn_utils.parallel import in_parallel
 from svhn_utils.preparation import Preparation
+from svhn_utils.reading import paper
 from svhn_utils.reading.stored import load_network, read_config
 
 FORMAT = 1
 NETWORK, CONFIG = "classifier.onnx", "classifier.json"
+STRANGE = "  (looks like none of the classes)"
 
 
 class Classifier:
@@ -24,6 +28,8 @@ class Classifier:
         self._network = load_network(folder / NETWORK)
         try:
             self.classes, self.preparation = config["classes"], Preparation(**config["preparation"])
+            self.temperature = config.get("temperature", 1)
+            self.least_likeness = config.get("least_likeness", -2)
             self.glyphs = glyphs(self.classes)
             self.top(np.zeros((8, 8, 3), np.uint8))
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -31,12 +37,33 @@ class Classifier:
 
     def top(self, picture: Source, count: int = 5) -> dict[str, float]:
         """The likeliest classes with their probabilities, best first."""
-        scores = self._network(self.preparation.load(picture)[None].astype(np.float32))[0]
-        ranked = sorted(zip(self.classes, scores.tolist(), strict=True), key=lambda pair: -pair[1])
-        return dict(ranked[:count])
+        return self.judge(picture, count)[0]
+
+    def judge(self, picture: Source, count: int) -> tuple[dict[str, float], bool]:
+        """`top`, and whether the picture looks like none of the classes."""
+        scores, *likeness = self._network.outputs(self._prepared(picture)[None].astype(np.float32))
+        chances = tempered(scores, self.temperature)[0].tolist()
+        ranked = sorted(zip(self.classes, chances, strict=True), key=lambda pair: -pair[1])
+        strange = bool(likeness) and likeness[0][0, scores.argmax()] < self.least_likeness
+        return dict(ranked[:count]), bool(strange)
+
+    def _prepared(self, picture: Source) -> Pixels:
+        prepare = self.preparation
+        if not (prepare.grey and (prepare.light_ink or prepare.margin)):  # not handwriting
+            return prepare.load(picture)
+        grey = np.asarray(cv2.cvtColor(load_reduced(picture, paper.SIDE)[0], cv2.COLOR_RGB2GRAY))
+        clean = (
+            paper.as_digit(grey, prepare.size) if prepare.light_ink else paper.as_character(grey)
+        )
+        return prepare(clean)
 
     def spelt(self, name: str) -> str:
         return f"{name} {self.glyphs[name]}" if self.glyphs else printable(name)
+
+
+def tempered(scores: Any, temperature: float) -> Any:
+    powers = (np.maximum(scores, 1e-30, dtype=float) / scores.max()) ** (1 / temperature)
+    return powers / powers.sum(axis=1, keepdims=True)
 
 
 def classify_paths(classifier: Classifier, paths: list[Path], top: int | None) -> bool:
@@ -44,11 +71,11 @@ def classify_paths(classifier: Classifier, paths: list[Path], top: int | None) -
 
     def line(file: Path) -> str | InputError:
         try:
-            ranked = classifier.top(file, top or 1)
+            ranked, strange = classifier.judge(file, top or 1)
         except InputError as error:
             return error
         answers = [classifier.spelt(c) + (f" {p:.1%}" if top else "") for c, p in ranked.items()]
-        return f"{printable(str(file))} > {', '.join(answers)}"
+        return f"{printable(str(file))} > {', '.join(answers)}{STRANGE * strange}"
 
     failed = False
     for outcome in in_parallel(line, list_pictures(paths), may_fork=True):

@@ -15,7 +15,7 @@ from svhn_utils.files import read_json
 Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
 
-def load_network(file: Path) -> Network:
+def load_network(file: Path) -> "_Onnx":
     try:
         return _Onnx(file.absolute())
     except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -26,10 +26,13 @@ class _Onnx:
     def __init__(self, file: Path) -> None:
         self.file, self.session = file, _session(file.read_bytes())
         self.input = self.session.get_inputs()[0].name
-        self.output = self.session.get_outputs()[0].name
+        self.names = [output.name for output in self.session.get_outputs()]
 
     def __call__(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self.session.run([self.output], {self.input: inputs})[0]
+        return self.outputs(inputs)[0]
+
+    def outputs(self, inputs: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        return list(self.session.run(self.names, {self.input: inputs}))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return load_network, (self.file,)

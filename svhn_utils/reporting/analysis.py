@@ -1,8 +1,9 @@
-"""Test accuracy by group, and by head of a six-headed model."""
+"""Test accuracy by group and by head of a six-headed model, and a classifier's mistakes."""
 
 import numpy as np
 import pandas as pd
 
+from svhn_utils.class_names import glyphs
 from svhn_utils.data import labels
 from svhn_utils.metrics import accuracy_interval
 from svhn_utils.results import Result
@@ -41,3 +42,14 @@ def digit_accuracy(result: Result) -> pd.DataFrame:
     """How often each digit is named by the head of its place."""
     choices = head_choices(result).query("head != 'Length' and wanted != '.'")
     return accuracy_by(choices.chosen == choices.wanted, choices.wanted)
+
+
+def shown_names(result: Result) -> dict[str, str]:
+    classes = list(result.facts["classes"])
+    return glyphs(classes) or {name: name for name in classes}
+
+
+def commonest_mistakes(result: Result, count: int) -> pd.Series:
+    wrong, names = result.predictions[~result.correct], shown_names(result)
+    pairs = [f"{names[row.truth]} as {names[row.prediction]}" for row in wrong.itertuples()]
+    return pd.Series(pairs, dtype=str).value_counts().head(count)

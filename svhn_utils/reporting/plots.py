@@ -132,6 +132,24 @@ def confusion_matrix(axis: Axes, table: pd.DataFrame) -> None:
     axis.tick_params(axis="y", rotation=0)
 
 
+def confusions(result: Result) -> Figure:
+    """A classifier's confusion matrix or, for many classes, its largest cells."""
+    figure, axis = panels(height=3.0)
+    names, table = analysis.shown_names(result), result.predictions
+    if len(names) <= 12:
+        counts = pd.crosstab(table.truth, table.prediction)
+        confusion_matrix(axis, counts.reindex(index=[*names], columns=[*names], fill_value=0))
+        axis.set(xlabel="Class given", ylabel="True class")
+    else:
+        pairs = analysis.commonest_mistakes(result, 12)
+        axis.bar_label(axis.barh(pairs.index, pairs), padding=2)
+        axis.set(xlabel="Test pictures", ylabel="Taken wrongly")
+        axis.xaxis.get_major_locator().set_params(integer=True)
+        axis.invert_yaxis()
+        axis.grid(False, axis="y")
+    return figure
+
+
 def reliability(results: Sequence[Result]) -> Figure:
     figure, (curve, spread) = panels(1, 2, 3.3)
     curve.plot([0, 1], [0, 1], color=GREY, linestyle=":")

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from svhn_utils.class_names import glyphs
 from svhn_utils.data.classified import DataSet
 from svhn_utils.images import Pixels
 from svhn_utils.reporting import explore, plots
+from svhn_utils.reporting.analysis import shown_names
 from svhn_utils.reporting.page import Page
 from svhn_utils.reporting.published import Published
 from svhn_utils.reporting.style import panels
@@ -72,22 +72,10 @@ def show_results(page: Page, study: str, own: list[Result], others: Sequence[Pub
 
 
 def show_mistakes(page: Page, study: str, data: DataSet, result: Result) -> None:
-    """The confusion matrix or, for many classes, its largest cells; and the surest mistakes."""
-    figure, axis = panels(height=3.0)
+    """What it confuses, and its surest mistakes."""
     names, table = shown_names(result), result.predictions
-    if len(names) <= 12:
-        counts = pd.crosstab(table.truth, table.prediction)
-        plots.confusion_matrix(axis, counts.reindex(index=[*names], columns=[*names], fill_value=0))
-        axis.set(xlabel="Class given", ylabel="True class")
-    else:
-        pairs = commonest_mistakes(result, 12)
-        axis.bar_label(axis.barh(pairs.index, pairs), padding=2)
-        axis.set(xlabel="Test pictures", ylabel="Taken wrongly")
-        axis.xaxis.get_major_locator().set_params(integer=True)
-        axis.invert_yaxis()
-        axis.grid(False, axis="y")
     caption = f"{title(result)}: which classes it confuses on the test set."
-    page.figure(figure, f"{study}_confusion", caption, [result])
+    page.figure(plots.confusions(result), f"{study}_confusion", caption, [result])
     rows = [
         (picture, f"{names[row.truth]}\nas {names[row.prediction]}")
         for row in table[~result.correct].nlargest(20, "confidence").itertuples()
@@ -95,17 +83,6 @@ def show_mistakes(page: Page, study: str, data: DataSet, result: Result) -> None
     ]
     caption = "Its surest mistakes: the label, and what it said."
     _gallery(page, rows, f"{study}_mistakes", caption, result)
-
-
-def shown_names(result: Result) -> dict[str, str]:
-    classes = list(result.facts["classes"])
-    return glyphs(classes) or {name: name for name in classes}
-
-
-def commonest_mistakes(result: Result, count: int) -> pd.Series:
-    wrong, names = result.predictions[~result.correct], shown_names(result)
-    pairs = [f"{names[row.truth]} as {names[row.prediction]}" for row in wrong.itertuples()]
-    return pd.Series(pairs, dtype=str).value_counts().head(count)
 
 
 def picture_of(data: DataSet, name: str, truth: str) -> Pixels | None:

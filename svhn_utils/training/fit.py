@@ -29,6 +29,7 @@ class Phase:
     name: str
     recipe: dict[str, str]
     facts: dict[str, Any]
+    validation: Any
     before: list[tuple[Any, Any]]  # each variable, and the value that it started from
     history: list[dict[str, Any]] = field(default_factory=list)
     after: str = ""  # the checksum of the weights that it left
@@ -63,7 +64,8 @@ def fit(
     recipe, key = digests(parts, epochs * len(train))
     variables = [*model.weights, *model.optimizer.variables]
     facts = _facts(model, train, validation, callbacks) | {"seed": seed}
-    phases.append(phase := Phase(name, recipe, facts, [(v, v.numpy()) for v in variables]))
+    before = [(variable, variable.numpy()) for variable in variables]
+    phases.append(phase := Phase(name, recipe, facts, validation, before))
     try:
         if store:
             seed = 1000 * seed + len(phases)

@@ -24,7 +24,7 @@ def to_onnx(model: keras.Model, file: Path) -> None:
         frozen = convert_variables_to_constants_v2(call)
         tf2onnx.convert.from_graph_def(
             frozen.graph.as_graph_def(), input_names=[frozen.inputs[0].name],
-            output_names=[frozen.outputs[0].name], output_path=str(file),
+            output_names=[each.name for each in frozen.outputs], output_path=str(file),
         )  # fmt: skip
 
 

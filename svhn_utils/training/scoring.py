@@ -1,7 +1,6 @@
-"""The one way to score a trained model, and the files in which it is saved."""
+"""The one way to score a trained model, and the file in which it is saved."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,10 @@ import pandas as pd
 
 from svhn_utils.data import labels
 from svhn_utils.data.classified import DataSet
-from svhn_utils.files import write_json
 from svhn_utils.outputs import output
-from svhn_utils.reading import classifier
 from svhn_utils.results import Result
 from svhn_utils.training.fit import phases_of
 from svhn_utils.training.hardware import in_float32
-from svhn_utils.training.onnx_export import to_onnx
 from svhn_utils.training.predict import predict
 from svhn_utils.training.recipe import digests
 
@@ -65,23 +61,10 @@ def score(name: str, model: keras.Model, data: DataSet, change: Change, headline
     return Result(name, facts, history, pd.DataFrame(_predictions(outputs, data)))
 
 
-def save(model: keras.Model, data: DataSet, file: Path, classifier_folder: Path) -> None:
+def save(model: keras.Model, file: Path) -> None:
     outputs = model.outputs[0] if len(model.outputs) == 1 else model.output
     with in_float32(model), output(file) as draft:  # a new model leaves the optimiser behind
         keras.Model(model.inputs[0], outputs, name=model.name).save(draft)
-    if data.classes:
-        save_classifier(model, data, classifier_folder)
-
-
-def save_classifier(model: keras.Model, data: DataSet, folder: Path) -> None:
-    """In the form that `svhn classify` takes."""
-    config = {"format": classifier.FORMAT, "classes": data.classes}
-    with (
-        output(folder / classifier.NETWORK) as network,
-        output(folder / classifier.CONFIG) as about,
-    ):
-        to_onnx(model, network)
-        write_json(about, config | {"preparation": asdict(data.preparation)})
 
 
 def _predictions(outputs: Any, data: DataSet) -> dict[str, Any]:
