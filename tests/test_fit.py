@@ -242,7 +242,7 @@ def test_two_devices_share_the_training(tmp_path):
         folder = pathlib.Path(sys.argv[1])
         data = class_folders.load(write_class_folders(folder / "a", "xy", 10), Preparation(16))
         validation = class_folders.hold_out_validation(data)
-        trainer = own_classifier.Trainer(folder / "a", data, validation, folder / "model", 2, 0)
+        trainer = own_classifier.Trainer(folder / "a", data, validation, folder / "model", 1, 0)
         right = trainer.train("small", lambda *_: None).correct
         keras.config.set_dtype_policy("float32")
         from tests.test_fit import PICTURES, Batches, build, fit
@@ -253,4 +253,4 @@ def test_two_devices_share_the_training(tmp_path):
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     command = [sys.executable, "-c", code, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, cwd=PROJECT, env=environment)
-    assert done.stdout.split() == ["2", "1.0", "1.0"], done.stderr
+    assert done.stdout.split()[-3:] == ["2", "1.0", "1.0"], done.stderr

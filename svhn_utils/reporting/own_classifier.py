@@ -40,7 +40,7 @@ def describe_result(result: Result) -> str:
     truth, counts = result.predictions.truth, result.facts["classes"]
     by_class = result.correct.groupby(truth, sort=False)
     width = max(len(printable(name)) for name in counts)
-    lines = [f"Kept: {result.name}"] + [
+    lines = [f"Kept the {result.name} network"] + [
         f"  {printable(str(name)):{width}} {hits.mean():6.1%}  ({hits.sum():,} of {len(hits):,})"
         for name, hits in by_class
     ]

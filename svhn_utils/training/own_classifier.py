@@ -62,7 +62,9 @@ class Trainer:
         if not (export := self.out / "work" / key).exists():
             with atomic(export) as draft:
                 save_classifier(model, data, draft, backbone)
-                whole = keras.Model(backbone.input, model(backbone.output)) if backbone else model
+                whole = model
+                if backbone:  # by its one layer, or the file would hold its optimiser
+                    whole = keras.Model(backbone.input, model.layers[-1](backbone.output))
                 scoring.save(whole, draft / "classifier.keras")
                 describe(result, draft)
                 (draft / LEDGER).unlink()
@@ -73,7 +75,7 @@ class Trainer:
         keras.config.set_dtype_policy(hardware.fastest_precision())
         keras.utils.set_random_seed(self.seed)
         model = small_resnet(self.data.preparation.shape, len(self.data.classes), standardise=False)
-        model.name = "small network"
+        model.name = "small"
         passes = math.ceil(SHORTEST_EPOCH / len(self.data.train))
         # No flips or recolouring: in some pictures left and right, or the colour, are the class.
         jitter = Jitter(
@@ -103,7 +105,7 @@ class Trainer:
             keras.utils.set_random_seed(self.seed)
             dense = layers.Dense(train.classes, "softmax", kernel_initializer="zeros")
             model = keras.Sequential([keras.Input(backbone.output_shape[1:]), dense])
-            model.name = "transfer learning"
+            model.name = "transfer"
             passes = math.ceil(SHORTEST_EPOCH / len(train))
             return self._fit(model, Batches(train, 64, passes=passes), validation, smoothing=0)
 
@@ -126,7 +128,7 @@ class Trainer:
         loss = keras.losses.CategoricalCrossentropy(label_smoothing=smoothing)
         model.compile(ConvolutionMuon(rate, weight_decay=0.1, clipnorm=1.0), loss)
         fit(model, train, validation, self.epochs, "training", (), self.out / "work", self.seed)
-        print(f"Validation accuracy of {model.name}: {_accuracy(model):.1%}", flush=True)
+        print(f"Validation accuracy of the {model.name} network: {_accuracy(model):.1%}", flush=True)
         return model
 
 
