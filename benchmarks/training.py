@@ -51,7 +51,9 @@ def measure(model: keras.Model, train: Any, label: str) -> None:
 
 def main(data: str) -> None:
     """The notebooks run under `recorded`, where `run.fit` is shown each model and trains none."""
-    print("| Model | Steps a second | Share of the speed from memory | Gain from the faster layers |")
+    print(
+        "| Model | Steps a second | Share of the speed from memory | Gain from the faster layers |"
+    )
     original = Run.fit
     for number in ("03", "04", "05", "06", "09", "10", "11", "12"):
         calls: list[tuple[Any, ...]] = []

@@ -123,7 +123,7 @@ def load_files(files: Sequence[Path], preparation: Preparation) -> Pixels:
     images = np.fromiter(bar, np.dtype((np.uint8, preparation.shape)))
     if faults:
         raise InputError("\n".join(sorted(faults)))
-    return images
+    return np.asarray(images, np.uint8)
 
 
 def sample(pictures: Pictures, most: int) -> Pictures:

@@ -51,7 +51,8 @@ class Classifier:
         prepare = self.preparation
         if not (prepare.grey and (prepare.light_ink or prepare.margin)):  # not handwriting
             return prepare.load(picture)
-        grey = np.asarray(cv2.cvtColor(load_reduced(picture, paper.SIDE)[0], cv2.COLOR_RGB2GRAY))
+        pixels, _ = load_reduced(picture, paper.SIDE)
+        grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
         clean = (
             paper.as_digit(grey, prepare.size) if prepare.light_ink else paper.as_character(grey)
         )

@@ -45,7 +45,7 @@ class Trainer:
     def train(self, network: str, describe: Callable[[Result, Path], None]) -> Result:
         """Save the better network in `out`, with what `describe` adds, and score it."""
         hardware.start()
-        small = self._small() if network != "transfer" else None
+        small: Any = self._small() if network != "transfer" else None
         try:
             weights = imagenet.weights_file() if network != "small" else None
         except imagenet.UnavailableError as error:
@@ -128,7 +128,7 @@ class Trainer:
         loss = keras.losses.CategoricalCrossentropy(label_smoothing=smoothing)
         model.compile(ConvolutionMuon(rate, weight_decay=0.1, clipnorm=1.0), loss)
         fit(model, train, validation, self.epochs, "training", (), self.out / "work", self.seed)
-        print(f"Validation accuracy of the {model.name} network: {_accuracy(model):.1%}", flush=True)
+        print(f"The {model.name} network validates at {_accuracy(model):.1%}", flush=True)
         return model
 
 
