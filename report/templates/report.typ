@@ -11,7 +11,8 @@
 #show heading.where(level: 1): it => pagebreak(weak: true) + text(size: 16pt, it)
 #show heading.where(level: 2): set text(size: 11.5pt)
 #show raw.where(block: true): it => block(
-  fill: luma(246), inset: 8pt, radius: 3pt, width: 100%, breakable: false, text(size: 7.3pt, it),
+  fill: luma(246), inset: 8pt, radius: 3pt, width: 100%, text(size: 7.3pt, it),
+  breakable: it.lines.len() > 12,
 )
 #show quote.where(block: true): it => block(
   fill: blue.lighten(92%), stroke: (left: 2pt + blue), inset: 9pt, width: 100%, breakable: false,
