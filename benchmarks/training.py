@@ -1,13 +1,17 @@
-"""Each notebook's input pipelines, and the faster layers: `python -m benchmarks.training DATA`."""
+"""Input pipelines, and the faster layers: `python -m benchmarks.training DATA [NN...]`."""
 
+import io
 import sys
 import tempfile
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from itertools import count, cycle, islice
 from typing import Any
 from unittest.mock import patch
 
+from svhn_utils import models  # noqa: F401 (its settings must come before TensorFlow)
+
+# isort: split
 import keras
 import numpy as np
 import tensorflow as tf
@@ -49,13 +53,13 @@ def measure(model: keras.Model, train: Any, label: str) -> None:
     print(f"| {label} | {live:.1f} | {live / memory:.0%} | {memory / plain:.2f}x |", flush=True)
 
 
-def main(data: str) -> None:
+def main(data: str, *numbers: str) -> None:
     """The notebooks run under `recorded`, where `run.fit` is shown each model and trains none."""
     print(
         "| Model | Steps a second | Share of the speed from memory | Gain from the faster layers |"
     )
     original = Run.fit
-    for number in ("03", "04", "05", "06", "09", "10", "11", "12"):
+    for number in numbers or ("03", "04", "05", "06", "09", "10", "11", "12"):
         calls: list[tuple[Any, ...]] = []
 
         def note(
@@ -66,7 +70,8 @@ def main(data: str) -> None:
 
         with tempfile.TemporaryDirectory() as out, patch.object(Run, "fit", note):
             until = "trained" if number < "09" else "show_results("
-            run_cells(number, None, until, PROFILE="recorded", DATA=data, OUT=out)
+            with redirect_stdout(io.StringIO()):
+                run_cells(number, None, until, PROFILE="recorded", DATA=data, OUT=out)
         seen = set()
         for model, train, optimizer, loss, phase in calls:
             kind = model.count_params(), getattr(train, "augment", None) is None
@@ -79,4 +84,4 @@ def main(data: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

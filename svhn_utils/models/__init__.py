@@ -2,11 +2,8 @@
 
 import logging
 import os
-import platform
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # or its notes would fill every notebook
-if platform.machine() == "x86_64":  # by itself TensorFlow takes oneDNN only with AVX-512
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 # TensorFlow prints notes as it loads, before it looks at its log level.
 _stderr = os.dup(2)

@@ -72,7 +72,8 @@ class SplitDepthwise(layers.DepthwiseConv2D):
 def fused(model: keras.Model) -> Iterator[None]:
     """Meanwhile the model has the faster layers. Notebooks and saved files hold Keras' own."""
     faster = {layers.BatchNormalization: FusedBatchNorm, layers.DepthwiseConv2D: SplitDepthwise}
-    kinds = [(layer, type(layer)) for layer in all_layers(model) if type(layer) in faster]
+    learning = (layer for layer in all_layers(model) if layer.trainable)  # frozen, they are slower
+    kinds = [(layer, type(layer)) for layer in learning if type(layer) in faster]
     try:
         for layer, kind in kinds:
             layer.__class__ = faster[kind]

@@ -29,7 +29,7 @@ class Classifier:
         try:
             self.classes, self.preparation = config["classes"], Preparation(**config["preparation"])
             self.temperature = config.get("temperature", 1)
-            self.least_likeness = config.get("least_likeness", -2)
+            self.least = config.get("least_score", 0), config.get("least_likeness", -2)
             self.glyphs = glyphs(self.classes)
             self.top(np.zeros((8, 8, 3), np.uint8))
         except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -41,11 +41,12 @@ class Classifier:
 
     def judge(self, picture: Source, count: int) -> tuple[dict[str, float], bool]:
         """`top`, and whether the picture looks like none of the classes."""
-        scores, *likeness = self._network.outputs(self._prepared(picture)[None].astype(np.float32))
-        chances = tempered(scores, self.temperature)[0].tolist()
+        outputs = self._network.outputs(self._prepared(picture)[None].astype(np.float32))
+        chances = tempered(outputs[0], self.temperature)[0].tolist()
         ranked = sorted(zip(self.classes, chances, strict=True), key=lambda pair: -pair[1])
-        strange = bool(likeness) and likeness[0][0, scores.argmax()] < self.least_likeness
-        return dict(ranked[:count]), bool(strange)
+        measures = [output[0, outputs[0].argmax()] for output in outputs]  # score and likeness
+        strange = any(given < least for given, least in zip(measures, self.least, strict=False))
+        return dict(ranked[:count]), strange
 
     def _prepared(self, picture: Source) -> Pixels:
         prepare = self.preparation

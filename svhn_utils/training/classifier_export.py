@@ -18,8 +18,8 @@ from svhn_utils.training.hardware import in_float32
 from svhn_utils.training.onnx_export import to_onnx
 from svhn_utils.training.predict import predict
 
-DOUBTED = 0.01  # the share of the validation pictures that look like none of the classes
-FEWEST = 50  # validation pictures; with fewer, nothing is doubted
+DOUBTED = 0.01  # the share of the right validation answers that falls below each threshold
+FEWEST = 50  # right validation answers; with fewer, nothing is doubted
 
 
 def save_classifier(model: keras.Model, data: DataSet, folder: Path, backbone: Any = None) -> None:
@@ -52,9 +52,12 @@ def temperature(scores: Any, labels: Any) -> float:
 def _calibration(network: keras.Model, validation: Pictures) -> dict[str, Any]:
     scores, likeness = predict(network, validation.images)
     found = {"temperature": temperature(scores, validation.labels)}
-    if len(validation) >= FEWEST:
-        chosen = likeness[np.arange(len(scores)), scores.argmax(1)]
-        found["least_likeness"] = float(np.quantile(chosen, DOUBTED, method="lower"))
+    right = np.flatnonzero(scores.argmax(1) == validation.labels)
+    if len(right) >= FEWEST:
+        for name, values in (("least_score", scores), ("least_likeness", likeness)):
+            own = values[right, validation.labels[right]]
+            found[name] = float(np.quantile(own, DOUBTED, method="lower"))
+        found["least_score"] = min(found["least_score"], 0.9)  # a sure answer is no cause for doubt
     return found
 
 
