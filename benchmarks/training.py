@@ -9,9 +9,6 @@ from itertools import count, cycle, islice
 from typing import Any
 from unittest.mock import patch
 
-from svhn_utils import models  # noqa: F401 (its settings must come before TensorFlow)
-
-# isort: split
 import keras
 import numpy as np
 import tensorflow as tf
