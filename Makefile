@@ -1,5 +1,5 @@
 PROFILE ?= quick
-PYTHON ?= $(firstword $(foreach v,3.11 3.12 3.13,$(shell python$v -c "print('python$v')" 2>/dev/null)) python3)
+PYTHON ?= python$(shell cat .python-version)
 
 # These reach the commands through the environment, so a path may hold any character.
 export SVHN_DATA := $(value DATA)
@@ -14,13 +14,19 @@ RUN := .venv/bin/python -m
 SETUP := .venv/installed
 endif
 
-.PHONY: help report record test check lab data bench
+.PHONY: help report export handin record test check lab data bench
 
 help: ## This list
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-7s %s\n", $$1, $$2}' Makefile
 
-report: $(SETUP) ## Notebooks, HTML, PDF and deck: [DATA=dir] [PROFILE=quick|full|recorded] [ONLY=05]
+report: $(SETUP) ## Notebooks, HTML, PDF and decks: [DATA=dir] [PROFILE=quick|full|recorded] [ONLY=05|assignment]
 	@$(RUN) svhn_utils report --profile "$$SVHN_PROFILE" --data "$$SVHN_DATA" --only "$$SVHN_ONLY"
+
+export: $(SETUP) ## The HTML, PDF and decks again, with no notebook run: [PROFILE=...]
+	@$(RUN) svhn_utils export --profile "$$SVHN_PROFILE"
+
+handin: $(SETUP) ## One zip file to submit: [PROFILE=...]
+	@$(RUN) svhn_utils handin --profile "$$SVHN_PROFILE"
 
 record: $(SETUP) ## Make the finished models of a full run on real data the run of record
 	@$(RUN) svhn_utils record --data "$$SVHN_DATA"
@@ -49,7 +55,7 @@ bench: $(SETUP) work/peers/installed ## Speed and memory, beside RapidOCR and Te
 
 # A .venv that this rule began and could not finish is removed, or it would outlast a better PYTHON.
 .venv/installed: pyproject.toml constraints.txt
-	@echo "Installing into .venv. This needs Python 3.11 to 3.13; PYTHON=path chooses one." >&2
+	@echo "Installing into .venv. This needs Python 3.14; PYTHON=path names it." >&2
 	@test -e .venv || trap 'test -e $@ || rm -rf .venv' EXIT; trap 'exit 1' HUP INT TERM; \
 	{ test -x .venv/bin/python || "$(PYTHON)" -m venv .venv; } && \
 	$(RUN) pip install --quiet --constraint constraints.txt --editable '.[report,dev]' && \

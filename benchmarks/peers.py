@@ -6,13 +6,29 @@ It runs in an environment of its own, and prints `svhn read`'s JSON lines for th
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import cv2
+
+GRAMMAR = runpy.run_path(str(Path(__file__).parents[1] / "svhn_utils" / "house_number.py"))
+CONFIDENT = 0.8
+
+
+def largest_house_number(found: Any) -> str:
+    texts = getattr(found, "txts", None) or ()
+    numbers = [
+        (cv2.contourArea(found.boxes[index].astype("float32")), text)
+        for index, line in enumerate(texts)
+        if found.scores[index] >= CONFIDENT
+        and (text := GRAMMAR["find"](GRAMMAR["normalised"](line)))
+    ]
+    return max(numbers, default=(0, ""))[1]
 
 
 def rapidocr(kind: str) -> Callable[[str], str]:
@@ -28,16 +44,16 @@ def rapidocr(kind: str) -> Callable[[str], str]:
         return re.sub(r"\D", "", "".join(engine.recognize_txt([pixels]).txts or ()))
 
     def read(file: str) -> str:
-        photo = pixels = cv2.imread(file)
+        photo = cv2.imread(file)
         if kind == "crops":
             return recognise(photo)
-        if kind == "svhn":
-            pixels = cv2.resize(photo, None, fx=96 / len(photo), fy=96 / len(photo))
-            pixels = cv2.copyMakeBorder(pixels, *[48] * 4, cv2.BORDER_REPLICATE)
-        found = engine(pixels)
+        if kind != "svhn":
+            return largest_house_number(engine(photo))
+        pixels = cv2.resize(photo, None, fx=96 / len(photo), fy=96 / len(photo))
+        found = engine(cv2.copyMakeBorder(pixels, *[48] * 4, cv2.BORDER_REPLICATE))
         lines = zip(getattr(found, "txts", None) or (), found.scores or (), strict=False)
         numbers = [(score * len(n), n) for text, score in lines if (n := re.sub(r"\D", "", text))]
-        return max(numbers)[1] if numbers else recognise(photo) if kind == "svhn" else ""
+        return max(numbers)[1] if numbers else recognise(photo)
 
     return read
 
@@ -62,4 +78,4 @@ if __name__ == "__main__":
     read = {"rapidocr": rapidocr, "tesseract": tesseract}[peer](kind)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for file, number in zip(files, pool.map(read, files), strict=True):
-            print(json.dumps({"path": file, "number": number or None}))
+            print(json.dumps({"path": file, "text": number or None}))

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-CHINESE = re.compile("[\u3000-\u9fff\uf900-\ufaff\uff00-\uffef]")
-
 
 def glyphs(classes: Sequence[str]) -> dict[str, str]:
     """The character of each GB code, if every class is one: by itself "cafe" is only a word."""

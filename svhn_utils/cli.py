@@ -29,7 +29,11 @@ seed_option = option("--seed", type=IntRange(0, 100_000), default=0, help="Seed 
 cropped_option = option(
     "--cropped", is_flag=True, help="Each picture is one number, with a margin."
 )
-weights_option = folder_option("--model", type=MODEL, help="What `svhn train v4` exported.")
+weights_option = option(
+    "--model",
+    type=click.Path(path_type=Path, exists=True),
+    help="A V4's folder, or a V3's .keras file.",
+)
 
 
 class FloatRange(click.FloatRange):
@@ -89,6 +93,24 @@ def evaluate(folder: Path, cropped: bool, model: Path | None, predictions: Path 
 
     reader = Reader(model, cropped=cropped)
     sys.exit(0 if evaluate_folder(reader, folder, cropped, predictions) else 1)
+
+
+@app.command(epilog="Example: svhn fine-tune my-street --out my-reader")
+@argument("folder", type=PATH)
+@folder_option("--out", required=True, help="Gets the weights, for --model.")
+@option("--steps", type=IntRange(1, 100_000), default=300, help="Of each network's training.")
+@seed_option
+def fine_tune(folder: Path, out: Path, steps: int, seed: int) -> None:
+    """Adapt the shipped reader to your own photos.
+
+    FOLDER is labelled as for `svhn evaluate`; boxes help, but are not needed. A quarter of the
+    photos is held out, and the shipped weights are kept unless more of those are read right.
+    """
+    with _working_in(out):
+        from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
+        from svhn_utils.training.v4.fine_tune import fine_tune
+
+        print(f"{fine_tune(folder, out, steps, seed)}\nSaved in {out}")
 
 
 @app.command(epilog="Example: svhn preprocess data/svhn crops --size 64")
@@ -186,20 +208,46 @@ def classify(images: list[Path], model: Path, top: int | None) -> None:
 @app.command(epilog="Example: svhn report --data data --only 05")
 @data_option
 @profile_option
-@option("--only", metavar="NN", help="Run only these notebooks.")
+@option("--only", metavar="NN", help="Run only these notebooks, or: assignment.")
 @out_option
 @seed_option
 def report(data: str | None, profile: str, only: str | None, out: Path, seed: int) -> None:
     """Run the notebooks, and export the HTML report, the PDF report and the deck."""
     with _working_in(out):
         from svhn_utils.reporting import build, notebooks
+        from svhn_utils.reporting.export import EXPORTS
         from svhn_utils.run import open_run
 
         chosen = notebooks.select(only)
         run = open_run(profile, data, out, seed)
         build.build_report(run, chosen)
-    for name in ("index.html", "report.pdf", "deck.pdf"):
-        print(run.report / name)
+    print(*(run.report / name for name in EXPORTS), sep="\n")
+
+
+@app.command(epilog="Example: svhn export --profile full")
+@profile_option
+@out_option
+def export(profile: str, out: Path) -> None:
+    """Write the HTML, the PDF and the decks again, without running a notebook."""
+    folder = _finished_run(out, profile)
+    with _working_in(out):
+        from svhn_utils.reporting import notebooks
+        from svhn_utils.reporting.export import EXPORTS, export
+
+        export(folder, notebooks.select(None))
+    print(*(folder / name for name in EXPORTS), sep="\n")
+
+
+@app.command(epilog="Example: svhn handin --profile full")
+@profile_option
+@out_option
+def handin(profile: str, out: Path) -> None:
+    """Export again, and zip the report, the decks, the notebooks and two scripts."""
+    folder = _finished_run(out, profile)
+    with _working_in(out):
+        from svhn_utils.reporting.handin import write_handin
+
+        print(write_handin(folder))
 
 
 @app.command(epilog="Example: svhn record")
@@ -222,6 +270,15 @@ def download(extra: bool) -> None:
     print(fetch_svhn(extra))
     print(fetch_mnist())
     print(fetch_gtsrb())
+
+
+def _finished_run(out: Path, profile: str) -> Path:
+    from svhn_utils.profiles import get_profile
+
+    folder = out.resolve() / "report" / get_profile(profile).folder_name
+    if not (folder / "notebooks").is_dir():
+        raise InputError(f"{folder}: holds no run; `make report PROFILE={profile}` makes one")
+    return folder
 
 
 @contextmanager

@@ -53,12 +53,12 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
-    def padded(self, share: float) -> "Box":
+    def padded(self, share: float) -> Box:
         """Grow each side by `share` of the width or height."""
         across, down = share * self.width, share * self.height
         return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
 
-    def scaled(self, factor: float) -> "Box":
+    def scaled(self, factor: float) -> Box:
         return Box(*(edge * factor for edge in self))
 
     def clamped(self, width: int, height: int) -> tuple[int, int, int, int]:
@@ -175,7 +175,7 @@ def load_reduced(source: Source, enough: int, box: Box | None = None) -> tuple[P
 def _decode_or_repair(file: Path | bytes, enough: int) -> tuple[Pixels, float]:
     try:
         return _decode(file, enough)
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         with io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as stream:
             start = stream.read(4)
             if start == b"\x89PNG":
@@ -276,7 +276,7 @@ def to_rgb(image: Image.Image) -> Image.Image:
 def _eight_bits(deep: NDArray[Any]) -> Pixels:
     """White is the power of two that holds the values, as files seldom say how many bits count."""
     values = np.nan_to_num(deep.astype(np.float32), copy=False, posinf=0, neginf=0)
-    values -= min(values.min(), 0)
+    values -= values.min(initial=0)
     values *= 256 / 2 ** np.ceil(np.log2(values.max() or 1))
     return values.clip(0, 255, out=values).astype(np.uint8)
 

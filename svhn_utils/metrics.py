@@ -18,7 +18,8 @@ def accuracy_interval(correct: ArrayLike) -> tuple[float, float, float]:
 
 def describe_accuracy(correct: ArrayLike) -> str:
     accuracy, low, high = accuracy_interval(correct)
-    return f"{accuracy:.2%} ({np.sum(correct):,} right; 95% interval {low:.1%} to {high:.1%})"
+    right = np.count_nonzero(correct)
+    return f"{accuracy:.2%} ({right:,} right; 95% interval {low:.1%} to {high:.1%})"
 
 
 def paired_gap(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:

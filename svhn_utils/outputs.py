@@ -33,6 +33,13 @@ def write_output(target: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
+def discard(target: Path) -> None:
+    """Remove an output, unless a user wrote or edited it."""
+    ledger = target.parent / LEDGER
+    if ledger.exists() and file_digest(target) in ledger.read_text().split():
+        target.unlink()
+
+
 def install(model: Path, folder: Path) -> None:
     """Copy a model's files into `folder`. Another model that is there is moved aside, whole."""
     files = sorted(model.iterdir())

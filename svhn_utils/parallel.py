@@ -9,18 +9,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from functools import partial
-from itertools import islice
+from itertools import batched
 from operator import length_hint
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+from typing import Any
 
 FORK_FROM = 200  # items; fewer are done before processes would pay
 _adopted: list[Callable[[Any], Any]] = []  # a forked worker's job
 
 
-def in_parallel(
+def in_parallel[Item, Outcome](
     work: Callable[[Item], Outcome], items: Iterable[Item], may_fork: bool = False
 ) -> Iterator[Outcome]:
     """As `Executor.map`, but never more than a few items ahead, so that memory stays flat.
@@ -29,7 +26,7 @@ def in_parallel(
     on Linux, and in a program that has no threads of its own.
     """
     linux = sys.platform == "linux"
-    cores = len(os.sched_getaffinity(0)) if linux else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     # Handing a task over costs a tenth of reading a crop, so long lists go a few at a time.
     size = min(1 + length_hint(items) // (40 * cores), 48)
     pool: futures.Executor
@@ -38,10 +35,9 @@ def in_parallel(
         pool, task = futures.ProcessPoolExecutor(cores, fork, _adopt, (work,)), partial(_each, None)
     else:
         pool, task = futures.ThreadPoolExecutor(cores), partial(_each, work)
-    rest = iter(items)
     pending: deque[futures.Future[list[Outcome]]] = deque()
     with pool:
-        while chunk := list(islice(rest, size)):
+        for chunk in batched(items, size, strict=False):
             pending.append(pool.submit(task, chunk))
             if len(pending) > 2 * cores:
                 yield from pending.popleft().result()
@@ -49,7 +45,7 @@ def in_parallel(
             yield from future.result()
 
 
-def _each(work: Callable[[Any], Any] | None, chunk: list[Any]) -> list[Any]:
+def _each(work: Callable[[Any], Any] | None, chunk: Iterable[Any]) -> list[Any]:
     return list(map(work or _adopted[0], chunk))
 
 

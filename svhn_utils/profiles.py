@@ -11,6 +11,11 @@ class Profile:
     trains_models: bool = True
     trains_ablations: bool = True
 
+    @property
+    def folder_name(self) -> str:
+        # The folders named "recorded" are the record itself, which only `make record` writes.
+        return self.name if self.trains_models else "illustrated"
+
 
 PROFILES = (
     Profile("quick", trains_ablations=False),

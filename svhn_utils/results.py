@@ -40,8 +40,8 @@ class Result:
         earlier = 0 if self.facts.get("steady") else self.history.val_accuracy.argmax() + 1
         return self.history.iloc[self.facts.get("kept_epoch", earlier) - 1]
 
-    def only(self, network: str) -> "Result":
-        """With the history of one of V4's two networks."""
+    def only(self, network: str) -> Result:
+        """With the history of one of V4's networks."""
         rows = self.history[self.history.network == network]
         return replace(self, history=rows.dropna(axis="columns", how="all"))
 

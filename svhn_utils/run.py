@@ -3,10 +3,10 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from svhn_utils import run_folders
 from svhn_utils.data import bundle, crops
@@ -21,7 +21,6 @@ from svhn_utils.results import Result, load_result, result_names, write_results_
 
 RECORD = PROJECT / "report" / "recorded"
 TRAINED_IN = {"v1": "03", "v2": "04", "v3": "05", "v4-crop": "06", "v4-photo": "07"}
-Outcome = TypeVar("Outcome")
 
 
 class NotRecordedError(InputError):
@@ -41,13 +40,8 @@ class Run:
     _absent: bool = False
 
     @property
-    def folder_name(self) -> str:
-        # The folders named "recorded" are the record itself, which only `make record` writes.
-        return self.profile.name if self.profile.trains_models else "illustrated"
-
-    @property
     def report(self) -> Path:
-        return run_folders.locate(self.out, self.folder_name, self.identity)
+        return run_folders.locate(self.out, self.profile.folder_name, self.identity)
 
     @property
     def figures(self) -> Path:
@@ -176,7 +170,7 @@ class Run:
         write_results_table(self.report)
         return self.result(name)
 
-    def compare(self, sides: Callable[[], Outcome]) -> Outcome:
+    def compare[Outcome](self, sides: Callable[[], Outcome]) -> Outcome:
         """Run a function that trains the sides of a comparison, so that they stay like for like.
 
         A short profile takes them all from the record, or else, if one was edited, trains them all.
@@ -207,10 +201,10 @@ class Run:
             return []
         return [self.recorded(name) for name in names if name in result_names(self.record)]
 
-    def results(self, first: Sequence[str] = ()) -> list[Result]:
-        """All this run's models but the ablations, with those named in `first` leading."""
-        names = [name for name in result_names(self.report) if not name.startswith("ablation")]
-        return [self.result(name) for name in dict.fromkeys([*first, *names])]
+    def results(self) -> dict[str, Result]:
+        """All this run's models but the ablations, by name."""
+        names = (name for name in result_names(self.report) if not name.startswith("ablation"))
+        return {name: self.result(name) for name in names}
 
     def result(self, name: str) -> Result:
         """A model that an earlier notebook of this run has trained."""
@@ -253,7 +247,7 @@ def open_run(
         # The table changes with any model, and copies of an earlier record must not outlive it.
         identity["recorded"] = file_digest(record / "results.csv")
     run = Run(chosen, source, out, seed, record, identity, photos)
-    run_folders.claim(out, run.folder_name, identity, facts)
+    run_folders.claim(out, chosen.folder_name, identity, facts)
     if not chosen.trains_models:
         for name in set(result_names(record)) - set(result_names(run.report)):
             load_result(record, name).save(run.report)

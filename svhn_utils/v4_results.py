@@ -10,24 +10,45 @@ from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, file_digest, fingerprint, read_json, source_digest, write_json
 from svhn_utils.reading import engine
 from svhn_utils.reading.evaluate import answer
-from svhn_utils.reading.reader import SHIPPED, Reader
+from svhn_utils.reading.reader import Reader
+from svhn_utils.reading.stored import load_network
+from svhn_utils.reading.v4_folder import SHIPPED
 from svhn_utils.results import Result
 from svhn_utils.run import Run
 from svhn_utils.training.recipe import digests
 from svhn_utils.training.scoring import recipe_of, training_of
 from svhn_utils.training.v4.calibrate import calibrate
-from svhn_utils.training.v4.export import export_v4
-from svhn_utils.training.v4.materials import Materials, split_photos
+from svhn_utils.training.v4.export import export_v4, typical_inputs
+from svhn_utils.training.v4.from_onnx import carry_on
+from svhn_utils.training.v4.materials import Materials, split_photos, with_lookalikes
 
 READING = {"reading code": (engine.read_crop, engine.read_photo, engine.confidence)}
 
 
+def start_from_shipped(run: Run, network: Any, materials: Materials) -> None:
+    network.start = "the shipped weights"
+    if not run.uses_record:
+        samples = typical_inputs(network.name, materials, 24)
+        if not carry_on(network, SHIPPED / f"{network.name}.onnx", samples):
+            raise InputError(
+                f"This {network.name} has other layers than the shipped one; set CARRY_ON = False"
+            )
+
+
+def with_shipped_mistakes(run: Run, materials: Materials) -> Materials:
+    if run.uses_record:
+        return materials
+    return with_lookalikes(materials, load_network(SHIPPED / "locator.onnx"))
+
+
 def score_crops(
-    run: Run, title: str, reader: Any, locator: Any, training: Materials, validation: Materials,
+    run: Run, title: str, networks: list[Any], training: Materials, validation: Materials,
     scenes: int,
 ) -> Result:  # fmt: skip
-    """Export and calibrate both networks, and keep their score on the test crops as `v4-crop`."""
-    models = {"reader": reader, "locator": locator}
+    """Export and calibrate the networks, and keep their score on the test crops as `v4-crop`."""
+    models = {model.name: model for model in networks}
+    if {*models} - {"second_reader"} != {"locator", "reader"}:
+        raise InputError("V4's networks must be named locator, reader and, if any, second_reader")
     recipe = {f"{n}'s {part}": d for n, m in models.items() for part, d in recipe_of(m).items()}
     recipe |= digests(READING | {"calibration": (calibrate, scenes)})[0]
     code = _code(), source_digest("training/v4/*.py", "training/onnx_export.py")
@@ -36,8 +57,9 @@ def score_crops(
     if not (run.uses_record or folder.exists()):
         with atomic(folder) as draft:
             draft.mkdir()
-            networks = export_v4(models, validation, split_photos(run.source)[1], scenes, draft)
-            facts = facts_of(run, reader, training, validation) | {"networks": networks}
+            photos = split_photos(run.source)[1][::2]  # the rest give the validation figure
+            known = export_v4(networks, validation, photos, scenes, draft)
+            facts = facts_of(run, models["reader"], training, validation) | {"networks": known}
             write_json(draft / "training.json", facts)
     return _score(run, "v4-crop", title, folder, recipe)
 
@@ -66,6 +88,8 @@ def facts_of(run: Run, reader: Any, training: Materials, validation: Materials) 
         "train_images": len(training.photos),
         "validation_images": len(validation.photos),
         "backgrounds": len(training.backgrounds),
+        "words": len(training.words) + len(training.numbers),
+        "scenes": len(training.scenes),
         "font_families": len(training.fonts),
     }
 
@@ -82,17 +106,15 @@ def _score(run: Run, name: str, title: str, folder: Path, recipe: dict[str, str]
     def make() -> Result:
         reader, facts = Reader(folder, cropped=cropped), read_json(folder / "training.json")
         networks = facts.pop("networks")
-        used = {n: networks[n] for n in (["reader"] if cropped else ["locator", "reader"])}
+        used = {n: networks[n] for n in networks if n != "locator" or not cropped}
         history = pd.concat(pd.DataFrame(used[n]["history"]).assign(network=n) for n in used)
         facts["parameters"] = sum(network["parameters"] for network in used.values())
         facts["export"] = {n: {key: used[n][key] for key in ("form", "validation")} for n in used}
         facts |= {"model_folder": folder.name, "kept_epoch": 0}
-        if folder == SHIPPED:
-            facts["source"] = (
-                f"Shipped weights, from {facts['source']}; scored on {run.source.name}"
-            )
+        if folder == SHIPPED and facts["source"] != (scored := run.source.describe()):
+            facts["source"] = f"{scored}; the shipped weights learnt from {facts['source']}"
             facts |= {"data": run.source.name, "rendered": run.source.rendered}
-        checked = answers(reader, split_photos(run.source)[1])
+        checked = answers(reader, split_photos(run.source)[1][1::2])
         facts["val_accuracy"] = float((checked.prediction == checked.truth).mean())
         return Result(name, facts, history, answers(reader, test))
 
@@ -103,4 +125,6 @@ def _score(run: Run, name: str, title: str, folder: Path, recipe: dict[str, str]
 
 
 def _code() -> str:
-    return source_digest("reading/*.py", "images.py", "data/svhn.py")
+    return source_digest(
+        "reading/*.py", "images.py", "corners.py", "house_number.py", "data/svhn.py"
+    )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
 from svhn_utils.data import download
@@ -55,3 +56,13 @@ def real_data():
     if not REAL_DATA:
         pytest.skip("set DATA to run the tests on real data")
     return Path(REAL_DATA).expanduser()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = samples.program("chromium")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path) as opened,
+    ):
+        yield opened

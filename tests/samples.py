@@ -2,12 +2,15 @@
 
 import itertools
 import json
+import os
+import shutil
 import struct
 import subprocess
 import sys
 
 import h5py
 import numpy as np
+import pytest
 from PIL import Image
 
 from svhn_utils.data.digit_struct import FIELDS
@@ -58,7 +61,7 @@ def write_mat(file, records):
 
 def sign(text, digit_height=60, size=(640, 480), layout="row", light=False, at=(0.4, 0.4)):
     """A photo of plain lettering on a wall, and the box around its ink."""
-    ink = letter(text, bundled_fonts(False)[1], np.random.default_rng(3), layout).ink
+    ink = letter(text, bundled_fonts(False)[1], np.random.default_rng(3), layout).pixels
     mask = Image.fromarray(ink)
     mask = mask.crop(mask.getbbox())
     mask = mask.resize([round(side * digit_height / DIGIT_HEIGHT) for side in mask.size])
@@ -74,6 +77,13 @@ def sign(text, digit_height=60, size=(640, 480), layout="row", light=False, at=(
 def svhn(*arguments, **options):
     command = [sys.executable, "-m", "svhn_utils", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def program(name):
+    """The path of a program that `make test` can do without, but CI cannot."""
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
+    return path
 
 
 def shape(label, rng, size=(30, 26)):

@@ -6,10 +6,10 @@ import pytest
 
 from svhn_utils import v4_results
 from svhn_utils.errors import InputError
-from svhn_utils.reading.reader import SHIPPED
+from svhn_utils.reading.v4_folder import SHIPPED
 from svhn_utils.run import NotRecordedError, open_run
 from svhn_utils.training import fit as fitting
-from svhn_utils.training.v4 import synthesis
+from svhn_utils.training.v4 import lettering
 from tests.cells import execute, run_cells
 
 CELL = """
@@ -115,7 +115,8 @@ def test_the_key_follows_every_edit_that_matters(tmp_path, monkeypatch, edit):
         ("03", ("seed(SEED)", "seed(7)"), "seed"),
         ("03", ('score("v1"', 'score("mine"'), "mine is not in the record"),
         ("04", ("run.load_imagenet(backbone)", ""), "starting weights"),
-        ("06", ("steep = 0.3", "steep = 0.4"), "v4-crop differs .* reader's input pipeline"),
+        ("06", ("rendered=32", "rendered=34"), "v4-crop differs .* reader's input pipeline"),
+        ("06", ("CARRY_ON = run.budget(True", "CARRY_ON = run.budget(False"), "starting weights"),
         ("10", ("shift=0.04", "shift=0.05"), "mnist-lenet5 differs .* input pipeline"),
     ],
 )
@@ -125,7 +126,7 @@ def test_the_recorded_profile_refuses_an_edit_by_name(unmarked, tmp_path, number
 
 
 def test_the_recorded_profile_refuses_other_synthesis_and_seeds(unmarked, tmp_path, monkeypatch):
-    monkeypatch.setattr(synthesis, "WORDS", ["other"])
+    monkeypatch.setattr(lettering, "WORDS", ["other"])
     with pytest.raises(NotRecordedError, match="input pipeline"):
         run_cells("06", PROFILE="recorded", DATA=unmarked, OUT=tmp_path)
     with pytest.raises(InputError, match="record has the seed 0"):
@@ -147,6 +148,21 @@ def test_an_edited_comparison_trains_every_side(rendered, tmp_path, number, edit
     assert {(side.recorded, side.facts["profile"]) for side in found[sides]} == {(False, "tiny")}
 
 
+def test_v4_carries_on_from_the_shipped_reader_and_can_have_a_second(rendered, tmp_path):
+    edits = {
+        "run.budget(True, quick=False)": "True",
+        "SECOND_READER = False": "SECOND_READER = True",
+    }
+    edits["7e-4 if carry_on"] = "1e-9 if carry_on"
+    trained = run_cells("06", edits, PROFILE="tiny", DATA=rendered, OUT=tmp_path)["trained"]
+    assert trained.facts["start"] == "the shipped weights"
+    assert trained.only("reader").history.val_accuracy.min() > 0.8
+    assert list(trained.facts["export"]) == ["reader", "second_reader"]
+    with pytest.raises(InputError, match="set CARRY_ON = False"):
+        edits["conv(x, 112, stride=2)"] = "conv(x, 96, stride=2)"
+        run_cells("06", edits, PROFILE="tiny", DATA=rendered, OUT=tmp_path)
+
+
 def test_v4_is_scored_again_when_its_files_or_the_reading_code_change(
     rendered, tmp_path, monkeypatch
 ):
@@ -156,7 +172,7 @@ def test_v4_is_scored_again_when_its_files_or_the_reading_code_change(
     for change in (
         lambda: None,
         lambda: None,
-        lambda: (weights / "locator.onnx").write_bytes(b"unused by crops, but part of V4"),
+        lambda: shutil.copy(weights / "reader.onnx", weights / "spare.onnx"),
         lambda: monkeypatch.setattr(v4_results, "source_digest", lambda *files: "edited"),
     ):
         change()

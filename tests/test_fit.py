@@ -129,7 +129,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_does(tmp_path, capsys, monke
     resumed = trained(model := model if same_model else build(), "broken")
     assert "resuming after epoch 4 of 20" in capsys.readouterr().err
     assert resumed.drop(columns="minutes").equals(unbroken.drop(columns="minutes"))
-    assert all(map(np.array_equal, model.get_weights(), whole.get_weights()))
+    assert all(map(np.array_equal, model.get_weights(), whole.get_weights(), strict=True))
     assert trained(model, "broken").equals(resumed)  # the minutes too, so it was reused
     assert len(phases_of(model)) == 1
 
@@ -151,7 +151,7 @@ def test_another_backbone_random_layers_and_tensorboard_can_be_swapped_in(render
     }
     found = run_cells("04", edits, PROFILE="tiny", DATA=rendered, OUT=tmp_path)
     assert found["v2"].facts["title"] == "V2: frozen mobilenetv2_0.35_96, crop"
-    assert all(map(np.array_equal, found["frozen"], found["backbone"].get_weights()))
+    assert all(map(np.array_equal, found["frozen"], found["backbone"].get_weights(), strict=True))
     assert {file.parent.name for file in tmp_path.glob("logs/*/events.*")} == {
         "train",
         "validation",

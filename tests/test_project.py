@@ -14,7 +14,8 @@ from svhn_utils.run import RECORD
 
 # Each part may import those before it.
 LAYERS = (
-    "errors", "files", "outputs", "machine", "profiles", "images", "metrics", "folders", "parallel",
+    "errors", "files", "outputs", "machine", "profiles", "images", "corners", "house_number",
+    "metrics", "folders", "parallel",
     "preparation", "class_names", "data", "reading", "models", "results", "training", "run_folders",
     "run", "v4_results", "reporting", "cli", "__init__", "__main__",
 )  # fmt: skip

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 from importlib.metadata import version
 
 import pytest
@@ -40,7 +41,7 @@ def test_a_folder_is_read_in_natural_order_past_a_bad_file(folder):
     assert done.returncode == 1
     assert [line["path"] for line in lines] == ["2.jpg", "3.jpg", "10.PNG", "=1+1.png", "sub/2.bmp"]
     assert [line.get("number") for line in lines] == ["0417", None, "58", None, "36"]
-    assert list(lines[0]) == ["path", "number", "confidence", "box", "others"]
+    assert list(lines[0]) == ["path", "number", "confidence", "box", "text", "others"]
     assert list(lines[1]) == ["path", "error"]
     assert "passed over 3 files, such as notes.txt" in done.stderr
 
@@ -83,8 +84,8 @@ def test_csv_keeps_file_names_as_text(folder):
     done = svhn("read", "=1+1.png", "2.jpg", "--format", "csv", cwd=folder)
     header, blank, number = csv.reader(done.stdout.splitlines())
     assert done.returncode == 0
-    assert ",".join(header) == "path,number,confidence,left,top,right,bottom,error"
-    assert (blank[:2], number[:2], len(number)) == (["'=1+1.png", ""], ["2.jpg", "0417"], 8)
+    assert ",".join(header) == "path,number,confidence,left,top,right,bottom,error,text"
+    assert (blank[:2], number[:2], len(number)) == (["'=1+1.png", ""], ["2.jpg", "0417"], 9)
 
 
 def test_annotating_overwrites_nothing(folder):
@@ -124,6 +125,15 @@ def test_evaluate_scores_a_folder_with_labels(folder):
         ("'=1+1.png", "", "", "1"),
         ("sub/2.bmp", "36", "36", "1"),
     ]
+
+
+def test_evaluate_wants_the_whole_house_number(tmp_path):
+    for name, text in {"a.png": "221B", "b.png": "7/2", "c.png": "15A"}.items():
+        sign(text)[0].save(tmp_path / name)
+    (tmp_path / "labels.csv").write_text("filename,number\na.png,221 b\nb.png,7/2\nc.png,15\n")
+    lines = svhn("evaluate", tmp_path).stdout
+    assert re.search(r"Accuracy +66.67%.*First digits alone +100.00%", lines, re.DOTALL)
+    assert svhn("read", "a.png", cwd=tmp_path).stdout.split()[:2] == ["a.png", "221B"]
 
 
 def test_evaluate_replaces_no_file_of_the_user(folder):
@@ -182,7 +192,7 @@ def test_labels_as_spreadsheets_save_them(tmp_path, text, encoding):
     [
         ("a.jpg,1\n", "no header row"),
         ("filename,number\n", "no rows"),
-        ("filename,number\n\na.jpg,1.031\n", "line 3: the number '1.031'"),
+        ("filename,number\n\na.jpg,1.031\n", "line 3: '1.031' is not a house number"),
         ("filename,number\na.jpg,1,031\n", "line 2 does not have the columns"),
         ("filename,number\na.jpg,1\n./a.jpg,11\n", "line 3: ./a.jpg has an earlier row"),
         ("filename,number,left,top,right,bottom\na.jpg,1,90,9,35,27\n", "a.jpg: right must exceed"),

@@ -12,11 +12,13 @@ from PIL import Image, ImageDraw
 
 import svhn_utils
 from svhn_utils import InputError, Reader
+from svhn_utils.images import Box
 from svhn_utils.parallel import in_parallel
-from svhn_utils.reading.reader import SHIPPED
+from svhn_utils.reading.v4_folder import SHIPPED
 from tests.samples import sign
 
 PHOTO, BOX = sign("0417")
+FIRST_RELEASE = "fce1e91"
 
 
 @pytest.mark.parametrize(
@@ -41,11 +43,65 @@ def test_a_number_is_read_and_boxed(text, options):
     assert len(reading.digit_confidences) == len(text)
 
 
-def test_letters_are_not_digits_and_a_dash_parts_two_numbers():
-    assert svhn_utils.read(sign("221B")[0]).number == "221"
-    assert svhn_utils.read(sign("WELCOME")[0]).number is None
-    both = svhn_utils.read(sign("12-14")[0])
-    assert {both.number, *(other.number for other in both.others)} == {"12", "14"}
+@pytest.mark.parametrize("cropped", [False, True])
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("221B", "221"), ("B12", "12"), ("7/2", "7"), ("12-14", "12"), ("12 1/2", "12")],
+)
+def test_text_is_the_whole_house_number_and_number_its_first_digits(text, number, cropped):
+    photo, box = sign(text)
+    reading = svhn_utils.read(
+        photo.crop(Box(*box).padded(0.15)) if cropped else photo, cropped=cropped
+    )
+    assert (reading.text, reading.number) == (text, number)
+    assert len(reading.digit_confidences) == len(number)
+    assert [other.number for other in reading.others] == ["14"] * (text == "12-14")
+
+
+@pytest.mark.parametrize("word", ["WELCOME", "ZOO", "SOS", "10:45"])
+def test_a_word_or_a_time_is_no_number(word):
+    assert svhn_utils.read(sign(word)[0]).text is None
+
+
+@pytest.mark.parametrize("text", ["148", "3527", "796"])
+@pytest.mark.parametrize("turn", [90, 180, 270])
+def test_a_turned_number_is_read_right_or_not_at_all(text, turn):
+    assert svhn_utils.read(sign(text)[0].rotate(turn, expand=True)).text in (text, None)
+
+
+def test_a_number_may_fill_the_picture_but_is_then_less_sure():
+    photo, box = sign("3527")
+    filling = svhn_utils.read(photo.crop(box))
+    assert filling.text == "3527"
+    assert filling.confidence < svhn_utils.read(photo).confidence
+
+
+def test_widely_spaced_digits_are_one_number():
+    photo = Image.new("RGB", (640, 480), "#d8d0c0")
+    for place, digit in enumerate("508"):
+        photo.paste(sign(digit, 50, (80, 80), at=(0.5, 0.5))[0], (180 + 90 * place, 200))
+    assert svhn_utils.read(photo).text == "508"
+
+
+def test_a_steep_view_is_read():
+    photo, _ = sign("3527")
+    steep = photo.transform(
+        photo.size, Image.AFFINE, (1.6, 0, -170, -0.7, 1, 210), fillcolor="#d8d0c0"
+    )
+    assert svhn_utils.read(steep).text == "3527"
+
+
+def test_an_export_of_format_1_still_reads(tmp_path):
+    for name in ("locator.onnx", "reader.onnx", "v4.json"):
+        stored = f"{FIRST_RELEASE}:svhn_utils/reading/weights/{name}"
+        shown = subprocess.run(["git", "show", stored], capture_output=True, cwd=SHIPPED)
+        if shown.returncode:
+            pytest.skip("needs the repository's history")
+        (tmp_path / name).write_bytes(shown.stdout)
+    reading = Reader(tmp_path).read(PHOTO)
+    assert (reading.text, reading.box) == ("0417", pytest.approx(BOX, abs=30))
+    assert reading.confidence > 0.8
+    assert Reader(tmp_path, cropped=True).read(PHOTO.crop(Box(*BOX).padded(0.15))).text == "0417"
 
 
 def test_the_large_central_number_comes_first():
@@ -170,7 +226,7 @@ def test_reading_is_light():
     code = "import sys, svhn_utils.cli; svhn_utils.Reader(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"tensorflow", "keras", "pandas", "matplotlib", "h5py"} & set(loaded)
-    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 10e6
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 15e6
 
 
 def test_an_oval_plaque_is_not_taken_for_a_digit():

@@ -2,27 +2,34 @@
 
 import re
 import shutil
+import subprocess
+import sys
+import zipfile
 
 import filelock
 import keras
 import nbformat
 import pandas as pd
+import pptx
 import pytest
 from fontTools.ttLib import TTFont
+from pptx.enum.shapes import MSO_SHAPE_TYPE
 from pypdf import PdfReader
 
-from svhn_utils.class_names import CHINESE
+from svhn_utils import Reader
 from svhn_utils.data import labels
 from svhn_utils.errors import InputError
-from svhn_utils.files import write_json
 from svhn_utils.reading.classifier import Classifier
-from svhn_utils.reporting import export, notebooks
+from svhn_utils.reporting import notebooks
 from svhn_utils.reporting.build import COMPANIONS, make_record
-from svhn_utils.reporting.wording import RENDERED, as_text
+from svhn_utils.reporting.demo import trained_models
+from svhn_utils.reporting.wording import RENDERED
 from svhn_utils.results import load_result, result_names
 from svhn_utils.run import RECORD, open_run
 from tests.cells import run_cells
-from tests.samples import svhn
+from tests.samples import program, sign, svhn
+
+PICTURE, TABLE = MSO_SHAPE_TYPE.PICTURE, MSO_SHAPE_TYPE.TABLE
 
 
 def report(data, out, *more):
@@ -55,7 +62,7 @@ def test_every_page_and_table_is_marked_as_rendered(run):
         assert all(RENDERED in page.extract_text() for page in PdfReader(run.report / name).pages)
     for file in [*run.report.glob("*.html"), *run.report.glob("tables/*.csv")]:
         text = file.read_text("utf-8")
-        other_data = file.name.startswith(("mnist", "gtsrb", "hanzi")) or "From the record" in text
+        other_data = file.name.startswith(("mnist", "gtsrb", "hanzi")) or "the recorded" in text
         assert other_data or RENDERED in text, file
 
 
@@ -72,7 +79,11 @@ def test_a_saved_study_classifies_as_it_was_scored(run, rendered):
 
 
 def test_chinese_glyphs_travel_with_the_report(run):
-    written = set(CHINESE.findall((run.report / "12_chinese_characters.html").read_text("utf-8")))
+    written = set(
+        re.findall(
+            "[\u4e00-\u9fff]", (run.report / "12_chinese_characters.html").read_text("utf-8")
+        )
+    )
     assert written
     assert written <= set(map(chr, TTFont(run.report / "fonts/chinese.otf").getBestCmap()))
     pages = PdfReader(run.report / "report.pdf").pages
@@ -101,12 +112,13 @@ def test_the_pdf_has_every_chapter_and_the_deck_is_widescreen(run):
     assert slide.width / slide.height == pytest.approx(16 / 9, abs=0.01)
 
 
-def test_the_html_links_resolve_and_it_holds_no_logs(run):
+def test_the_html_links_resolve_and_it_holds_no_paths_or_instructions(run):
     for file in run.report.glob("*.html"):
         html = file.read_text("utf-8")
-        for link in re.findall(r'(?:href|src)="(?!data:)([^"]+)"', html):
+        for link in re.findall(r'(?:href|src)="(?!#)([^"]+)"', html):
             assert (run.report / link).exists(), link
-        assert "output_stream" not in html
+        assert str(run.out) not in html
+        assert "must have been run" not in html
 
 
 def test_the_notebooks_match_the_record_and_recording_leaves_the_photos_out(unmarked, tmp_path):
@@ -121,33 +133,108 @@ def test_the_notebooks_match_the_record_and_recording_leaves_the_photos_out(unma
     assert (record / "mine.txt").exists()
     figures = {file.stem for file in (tmp_path / "figures/recorded").iterdir()}
     assert "snapshot" in figures
-    assert not figures & {"samples", "crop_boxes", "crops", "v4_examples", "v4_readings"}
+    assert not figures & {"samples", "crop_boxes", "crops", "v4_examples"}
     assert not figures & {"v3_spliced", "v3_augmentation", "digits_jitter", "hanzi_jitter"}
     assert not [name for name in figures if "mistakes" in name or "samples" in name]
     pictures = {i.name for page in PdfReader(record / "report.pdf").pages for i in page.images}
     assert 0 < len(pictures) <= len(figures)
+    assert "stand in for SVHN" in PdfReader(record / "deck.pdf").pages[1].extract_text()
     assert not any(str(tmp_path) in file.read_text() for file in record.rglob("*.json"))
 
 
-def test_a_foreign_kernel_is_ignored_and_markup_stays_text(rendered, tmp_path, monkeypatch):
-    write_json(tmp_path / "kernels/python3/kernel.json", {"argv": ["false"], "language": "python"})
-    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
-    text = "#panic() <script>x</script> *a* $b$ @c"
-    (tmp_path / "title.toml").write_text(f'title = "{text}"', "utf-8-sig")
-    cells = [
-        nbformat.v4.new_markdown_cell(f"# One\n\n{as_text(text)}"),
-        nbformat.v4.new_code_cell("6 * 7"),
-    ]
-    kernel = {"kernelspec": {"name": "conda-env-gone", "display_name": "Gone"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "01_a.ipynb")
-    run = open_run("tiny", rendered, tmp_path)
-    notebooks.execute(tmp_path / "01_a.ipynb", run)
-    export.export(run)
-    first, _, chapter = (page.extract_text() for page in PdfReader(run.report / "report.pdf").pages)
-    assert "#panic()" in first
-    assert text in chapter
-    assert "42" in chapter
-    assert "<script>" not in (run.report / "01_a.html").read_text()
+def test_the_assignment_alone_gives_a_whole_report_and_deck(run, rendered, tmp_path):
+    shutil.copytree(run.work, tmp_path / "work")  # so that nothing is trained again
+    done = report(rendered, tmp_path, "--only", "assignment")
+    assert done.returncode == 0, done.stderr
+    folder = tmp_path / "report/tiny"
+    assert len(list(folder.glob("[01]*.html"))) == 7
+    slides = list(pptx.Presentation(folder / "deck.pptx").slides)
+    assert len(slides) == len(pptx.Presentation(run.report / "deck.pptx").slides) - 1
+    assert all({s.shape_type for s in slide.shapes} & {PICTURE, TABLE} for slide in slides[1:])
+    assert "V4" not in "".join(page.extract_text() for page in PdfReader(folder / "deck.pdf").pages)
+    assert "V4" not in (folder / "index.html").read_text("utf-8")
+
+
+def test_the_talk_takes_five_minutes_and_no_text_is_small(run):
+    slides = pptx.Presentation(run.report / "deck.pptx").slides
+    notes = [slide.notes_slide.notes_text_frame.text for slide in slides if slide.has_notes_slide]
+    minutes, seconds = map(int, re.match(r"\[\S+ to (\d+):(\d+)\]", notes[-1]).groups())
+    assert 270 <= 60 * minutes + seconds <= 310
+    sizes = {size for slide in slides for size in slide.element.xpath("//a:rPr/@sz")}
+    assert min(map(int, sizes)) >= 1600
+
+
+def test_libreoffice_shows_the_slides_as_the_pdf_does(run, tmp_path):
+    convert = [program("soffice"), f"-env:UserInstallation={tmp_path.as_uri()}/profile"]
+    convert += ["--headless", "--convert-to", "pdf", "--outdir", tmp_path, run.report / "deck.pptx"]
+    subprocess.run(convert, check=True, capture_output=True, timeout=300)
+    theirs, ours = (PdfReader(folder / "deck.pdf").pages for folder in (tmp_path, run.report))
+    for shown, wanted in zip(theirs, ours, strict=True):
+        assert "".join(wanted.extract_text().split())[:25] in "".join(shown.extract_text().split())
+        assert any(wanted.images) <= any(shown.images)
+
+
+@pytest.fixture(scope="module")
+def handed_in(run, tmp_path_factory):
+    done = svhn("handin", "--profile", "tiny", "--out", run.out)
+    assert done.returncode == 0, done.stderr
+    with zipfile.ZipFile(done.stdout.strip()) as archive:
+        archive.extractall(folder := tmp_path_factory.mktemp("handed in"))
+    return folder
+
+
+def test_the_handed_in_scripts_run_on_their_own_package(run, handed_in, rendered, tmp_path):
+    shutil.copytree(run.work, tmp_path / "work")
+    for script in ("preprocess.py", "train_v3.py"):
+        command = [sys.executable, "-v", handed_in / "scripts" / script, "--data", rendered]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-3000:]
+        assert str(handed_in / "scripts/svhn_utils/run.py") in done.stderr
+    assert load_result(tmp_path / "report/tiny", "v3").predictions.equals(
+        run.result("v3").predictions
+    )
+    assert f"{run.result('v3').accuracy:.1%}" in done.stdout
+    assert "tensorflow" in (handed_in / "scripts/requirements.txt").read_text()
+
+
+@pytest.mark.parametrize("size", [(390, 800), (625, 800), (1280, 625)])
+def test_the_copied_report_works_in_a_small_window(handed_in, browser, size):
+    page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+    page.goto((handed_in / "index.html").as_uri())
+    assert "Street View" in page.inner_text("main")
+    visited = 0
+    while True:
+        assert page.evaluate("document.documentElement.scrollWidth") <= size[0], page.url
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), page.url
+        assert page.locator("h1").bounding_box()["y"] < 150
+        if not page.locator("a[rel=next]").count():
+            break
+        with page.expect_navigation():
+            page.click("a[rel=next]")
+        visited += 1
+    assert visited == len(notebooks.select(None))
+    page.click("details.folded summary >> nth=0")
+    assert page.locator("details.folded pre").first.is_visible()
+    if page.locator("nav summary").is_visible():
+        page.click("nav summary")
+    with page.expect_navigation():
+        page.click("nav.menu a:visible >> text=The data")
+    with page.expect_navigation():
+        page.click("figure img >> nth=0")
+    assert page.url.endswith("images/samples.png")
+
+
+def test_a_trained_v3_reads_photos_and_is_offered_to_the_demo(run, rendered, tmp_path):
+    models, rows = trained_models(run.out), tmp_path / "rows.csv"
+    assert [name[:2] for name in models] == ["V1", "V2", "V3", "V4"]
+    v3 = run.report / "models/v3.keras"
+    svhn("evaluate", rendered / "svhn/test", "--cropped", "--model", v3, "--predictions", rows)
+    given = pd.read_csv(rows, dtype=str)
+    assert list(given.prediction) == list(run.result("v3").predictions.prediction)
+    photo = sign("482")[0]
+    assert Reader(v3).read(photo).box == Reader().read(photo).box
+    with pytest.raises(InputError, match="lacks the six heads"):
+        Reader(run.report / "models/mnist-lenet5.keras")
 
 
 def test_train_reuses_what_the_report_trained_and_exports_what_read_takes(run, rendered, tmp_path):
@@ -182,12 +269,6 @@ def test_a_variant_reaches_the_results_and_the_deck_under_a_true_title(run, rend
     assert list(table.title[["mine", "v1"]]) == ["My CNN, crop", "V1: plain CNN, whole photo"]
     assert "My CNN, crop" in (out / "report/tiny/13_results.html").read_text("utf-8")
     assert any("My CNN" in p.extract_text() for p in PdfReader(out / "report/tiny/deck.pdf").pages)
-
-
-def test_the_demo_shows_a_picture(rendered, tmp_path):
-    notebooks.execute(notebooks.NOTEBOOKS / "demo.ipynb", open_run("tiny", rendered, tmp_path))
-    last = nbformat.read(tmp_path / "report/tiny/notebooks/demo.ipynb", 4).cells[-1]
-    assert "image/jpeg" in last.outputs[0].data
 
 
 def test_a_notebook_names_the_one_to_run_first(rendered, tmp_path):

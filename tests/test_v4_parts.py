@@ -1,21 +1,24 @@
 import itertools
 
+import cv2
 import keras
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from svhn_utils import house_number
+from svhn_utils.corners import corners_of, moved, straighten
+from svhn_utils.data.scene_text import read_scenes, read_words
 from svhn_utils.data.source import Source, open_source
 from svhn_utils.errors import InputError
+from svhn_utils.images import Box
 from svhn_utils.reading import locate, strips
 from svhn_utils.training.muon import ConvolutionMuon
-from svhn_utils.training.v4 import locator_examples, materials, synthesis
+from svhn_utils.training.v4 import lettering, locator_examples, materials, splicing
 from svhn_utils.training.v4.export import export
-from svhn_utils.training.v4.materials import Tile
-from tests.cells import definitions
+from svhn_utils.training.v4.losses import ctc_loss, locator_loss
 
-ctc_loss, locator_loss = map(definitions("06").get, ("ctc_loss", "locator_loss"))
 CLASSES = len(strips.ALPHABET)
 
 
@@ -44,23 +47,19 @@ def test_every_promised_digit_height_suits_some_level(height, width, share):
         assert any(locate.DIGIT_HEIGHTS[0] <= seen <= locate.DIGIT_HEIGHTS[1] for seen in heights)
 
 
-def test_a_locator_that_gives_its_targets_proposes_the_true_box():
-    box, size = (
-        np.array([40.0, 30, 90, 48]),
-        np.subtract(locator_examples.CANVAS, 2 * locate.BORDER),
-    )
-    wanted = locator_examples.targets([Tile(None, "123", box[None] + locate.BORDER)])
-    perfect = np.dstack([np.where(wanted[..., 0] == 1, 9, -9), wanted[..., 1:5]]).astype(
-        np.float32
-    )[None]
+def test_a_locator_that_gives_its_targets_proposes_the_true_corners():
+    corners = np.array([[40.0, 30], [90, 38], [88, 54], [41, 50]])
+    size = np.subtract(locator_examples.CANVAS, 2 * locate.BORDER)
+    wanted = locator_examples.targets([locator_examples.Label("123", corners + locate.BORDER, 18)])
+    perfect = np.dstack([np.where(wanted[..., 0] == 1, 9, -9), wanted[..., 1:9]]).astype("f")[None]
 
     def locator(pixels):
         return (
-            perfect if pixels.shape[1:3] == locator_examples.CANVAS else np.full((1, 1, 1, 5), -9.0)
+            perfect if pixels.shape[1:3] == locator_examples.CANVAS else np.full((1, 1, 1, 9), -9.0)
         )
 
     (proposal,) = locate.propose(locator, np.zeros((*size, 3), np.uint8), 4)
-    assert proposal.box == pytest.approx(box, abs=1e-3)
+    assert proposal.corners == pytest.approx(corners, abs=1e-3)
     assert float(locator_loss(wanted[None], perfect)) == pytest.approx(0, abs=1e-4)
 
 
@@ -80,9 +79,65 @@ def test_materials_are_split_before_anything_is_made(rendered, tmp_path):
     ]
     rng, (training, _) = np.random.default_rng(0), materials.load(open_source(rendered))
     for _ in range(30):
-        spliced = synthesis.spliced(training, rng)
-        assert len(spliced.text) == len(spliced.boxes)
-        assert spliced.box.right <= spliced.pixels.shape[1] + 1
+        for made in (splicing.spliced(training, rng, 4), splicing.rearranged(training, rng)):
+            assert len(made.text) == len(made.boxes)
+            assert made.box.right <= made.pixels.shape[1] + 1
+        assert house_number.PATTERN.fullmatch(lettering.number_sign(training, rng).text)
+
+
+@pytest.mark.parametrize(
+    ("written", "text", "digits"),
+    [
+        ("221b", "221B", "221"),
+        ("No.12 a", "12A", "12"),
+        ("B 12", "B12", "12"),
+        ("7 / 2", "7/2", "7"),
+        ("12–14 Mill Lane", "12-14", "12"),
+        ("12½", "12 1/2", "12"),
+        ("#007", "007", "007"),
+        ("ZOO", "", ""),
+        ("Z00", "", ""),
+        ("2OO", "", ""),
+        ("10:45", "", ""),
+        ("2024/05/12", "", ""),
+    ],
+)
+def test_what_counts_as_a_house_number(written, text, digits):
+    found = house_number.find(house_number.normalised(written))
+    assert (found, house_number.first_digits(found)) == (text, digits)
+
+
+@given(st.text(strips.ALPHABET[1:], max_size=12))
+def test_a_number_that_is_found_is_its_own_label(line):
+    text = house_number.find(line)
+    assert text in line
+    assert house_number.find(house_number.normalised(text)) == text
+
+
+@given(st.integers(0, 1000))
+def test_straightening_undoes_a_viewpoint(seed):
+    rng = np.random.default_rng(seed)
+    front = cv2.resize(rng.integers(256, size=(3, 6, 3), dtype=np.uint8), (120, 60))
+    square = corners_of(Box(0, 0, 120, 60))
+    seen = np.float32(square + 30 + rng.uniform(-14, 14, (4, 2)))
+    homography = cv2.getPerspectiveTransform(square, seen)
+    photo = cv2.warpPerspective(front, homography, (180, 120))
+    back = cv2.resize(straighten(photo, moved(square, homography), 0), (120, 60))
+    assert cv2.absdiff(back, front)[3:-3, 3:-3].mean() < 2
+
+
+def test_scene_text_keeps_only_labels_that_can_be_trusted(tmp_path):
+    for name in ("Words", "scenes"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "Words/labels.csv").write_text("filename;text\n1.png;Inn\n2.png;5551234\n")
+    assert read_words(tmp_path) == {tmp_path / "Words/1.png": "INN"}
+    rows = "filename,text,outline\na.jpg,42,0 0 30 2 30 22 0 20\na.jpg,7,30 20 0 20 0 0 30 0\n"
+    (tmp_path / "scenes/text.csv").write_text(rows)
+    upright, upside_down = read_scenes(tmp_path)[tmp_path / "scenes/a.jpg"]
+    assert (upright.text, upright.digit_height, upside_down.text) == ("42", 20, "")
+    (tmp_path / "scenes/text.csv").write_text(rows + "a.jpg,1,0 0 5\n")
+    with pytest.raises(InputError, match=r"text\.csv: line 4: the outline is not pairs"):
+        read_scenes(tmp_path)
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 40), (40, 16)])

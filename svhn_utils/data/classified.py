@@ -34,19 +34,19 @@ class Pictures:
     held_out: tuple[Any, ...] = ()  # the settings of the split that made it
 
     @classmethod
-    def of(cls, names: Any, images: Any, labels: Any, groups: Any = None) -> "Pictures":
+    def of(cls, names: Any, images: Any, labels: Any, groups: Any = None) -> Pictures:
         groups = np.arange(len(names)) if groups is None else np.asarray(groups)
         return cls(np.asarray(names), np.asarray(images), np.asarray(labels, np.int64), groups)
 
     @classmethod
-    def blank(cls, shape: tuple[int, ...], classes: int) -> "Pictures":
+    def blank(cls, shape: tuple[int, ...], classes: int) -> Pictures:
         labels = np.arange(classes).repeat(2)
         return cls.of(labels.astype(str), np.zeros((len(labels), *shape), np.uint8), labels)
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def __getitem__(self, which: Any) -> "Pictures":
+    def __getitem__(self, which: Any) -> Pictures:
         return replace(self, **{column: getattr(self, column)[which] for column in COLUMNS})
 
     def digest(self) -> str:
@@ -62,7 +62,7 @@ class Pictures:
 
     def split(
         self, share: float, by_group: bool = True, seed: int = 0
-    ) -> "tuple[Pictures, Pictures]":
+    ) -> tuple[Pictures, Pictures]:
         """The rest, and about `share` held out: from each class, where groups keep to one."""
         if not 0 < share < 1:
             raise InputError(f"a held-out share must lie between 0 and 1, not {share}")

@@ -105,8 +105,6 @@ def fetch_svhn(extra: bool = False) -> Path:
             except OfflineError as error:  # with the first split in hand, it is a broken download
                 raise (OfflineError if split == "train" else InputError)(error) from error
             with atomic(target) as draft, tarfile.open(archive) as tar:
-                # Python before 3.11.4 has no filter; the checksum has vouched for the archive.
-                tar.extraction_filter = getattr(tarfile, "data_filter", None)
                 tar.extractall(draft.parent)  # it holds the one folder, `split`
             archive.unlink()
     return data

@@ -15,11 +15,11 @@ def encode(number: str) -> list[int]:
     return [len(digits), *digits] + [EMPTY] * (PLACES - len(digits))
 
 
-def decode(label: "list[int] | NDArray[np.integer]") -> str:
+def decode(label: list[int] | NDArray[np.integer]) -> str:
     return "".join(str(digit % 10) for digit in label[1 : 1 + label[0]])
 
 
-def spell(label: "list[int] | NDArray[np.integer]") -> str:
+def spell(label: list[int] | NDArray[np.integer]) -> str:
     """One character a head, even where the heads disagree: `3210..` for the number 210."""
     return str(label[0]) + "".join("." if d == EMPTY else str(d % 10) for d in label[1:])
 

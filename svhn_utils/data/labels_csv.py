@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from svhn_utils import house_number
 from svhn_utils.data.spreadsheet import decoded, read_rows
 from svhn_utils.errors import InputError
 from svhn_utils.images import Box
@@ -12,7 +13,7 @@ from svhn_utils.images import Box
 class Labelled(NamedTuple):
     name: str
     path: Path
-    number: str  # empty for a photo that has none
+    number: str  # whole, as in 221B; empty for a photo that has none
     box: Box | None
 
 
@@ -40,12 +41,15 @@ def read_labels(file: Path) -> list[Labelled]:
 def _parse(file: Path, line: int, row: dict[str, str]) -> Labelled:
     name, written = row["filename"].replace("\\", "/"), row["number"]
     # Spreadsheets keep leading zeros with '017 or ="017", and may add .0 to a whole number.
-    number = re.fullmatch(r"""['="]*([0-9]*)(?:[.,]00?)?"?""", written)
-    if not number:
-        raise InputError(f"{file}: line {line}: the number {written!r} is not plain digits")
+    number = house_number.normalised(re.sub(r"""^['="]*|(?<=\d)[.,]00?"?$|"$""", "", written))
+    if number and not house_number.PATTERN.fullmatch(number):
+        raise InputError(
+            f"{file}: line {line}: {written!r} is not a house number such as 17, 221B, 7/2 or "
+            "12-14; if a spreadsheet made a date of it, format the column as text"
+        )
     edges = [row.get(edge, "").replace(",", ".") for edge in Box._fields]
     if any(edges) and not all(re.fullmatch(r"-?\d{1,6}(\.\d+)?", edge) for edge in edges):
         raise InputError(f"{file}: line {line}: left, top, right and bottom are not a box")
     return Labelled(
-        name, file.parent / name, number[1], Box(*map(float, edges)) if any(edges) else None
+        name, file.parent / name, number, Box(*map(float, edges)) if any(edges) else None
     )

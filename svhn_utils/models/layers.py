@@ -1,4 +1,4 @@
-"""Blocks that the networks share, and faster forms of two of Keras' layers."""
+"""Blocks that the networks share, and faster forms of three of Keras' layers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,10 +68,25 @@ class SplitDepthwise(layers.DepthwiseConv2D):
         return self.activation(convolve(inputs, tf.convert_to_tensor(self.kernel)))
 
 
+class DirectUpSampling(layers.UpSampling2D):
+    """One operation, in ONNX too. Keras builds it from thirty."""
+
+    def call(self, inputs: Any) -> Any:
+        if self.interpolation != "nearest" or self.data_format != "channels_last":
+            return super().call(inputs)
+        return tf.raw_ops.ResizeNearestNeighbor(
+            images=inputs, size=tf.shape(inputs)[1:3] * self.size
+        )
+
+
 @contextmanager
 def fused(model: keras.Model) -> Iterator[None]:
     """Meanwhile the model has the faster layers. Notebooks and saved files hold Keras' own."""
-    faster = {layers.BatchNormalization: FusedBatchNorm, layers.DepthwiseConv2D: SplitDepthwise}
+    faster = {
+        layers.BatchNormalization: FusedBatchNorm,
+        layers.DepthwiseConv2D: SplitDepthwise,
+        layers.UpSampling2D: DirectUpSampling,
+    }
     learning = (layer for layer in all_layers(model) if layer.trainable)  # frozen, they are slower
     kinds = [(layer, type(layer)) for layer in learning if type(layer) in faster]
     try:

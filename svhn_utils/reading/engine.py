@@ -1,26 +1,39 @@
 """From pixels to candidate numbers with the evidence for each, whatever runs the networks."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from svhn_utils.images import PADDING, Box, Pixels, crop, crop_number
+from svhn_utils import house_number
+from svhn_utils.corners import straighten
+from svhn_utils.images import Box, Pixels, crop, resize, union
 from svhn_utils.reading import strips
-from svhn_utils.reading.locate import FLOOR, SMALL, Proposal, propose
+from svhn_utils.reading.locate import SMALL, Proposal, propose
 from svhn_utils.reading.stored import Network
 from svhn_utils.reading.strips import Floats
 
-SURE = 0.9  # a reading less likely than this gets a second look
+MOST_READ = 16  # outlines of one photo
+SURE = 0.9  # a reading less likely than this gets a second opinion
+SECOND_SAY = 0.65  # the second reader's share of their vote
+OTHER_STRETCHES = (1.05, 2.0)  # without a second reader, the first looks again at these
+_FEWER_BLANKS = [0.2] + [1] * 10
+
+
+class Networks(NamedTuple):
+    locator: Network
+    reader: Network
+    second_reader: Network | None = None
 
 
 @dataclass
 class Candidate:
-    text: str
+    text: str  # the house number
+    line: str  # all that was read, such as "NO 12"
     box: Box
-    probability: float  # the reader's own
-    columns: Floats
+    probability: float  # the readers' own
+    looks: list[Floats]  # the columns of each reading of it
     evidence: dict[str, float] = field(default_factory=dict)  # what its confidence is made from
 
 
@@ -39,104 +52,111 @@ def is_close_up(pixels: Pixels) -> bool:
     return bool(pixels.shape[0] * pixels.shape[1] < SMALL)
 
 
-def read_crop(reader: Network, pixels: Pixels, second_look: bool = True) -> Candidate | None:
-    """Read a picture that is one number with a little margin."""
-    height, width = pixels.shape[:2]
-    views = [pixels, strips.on_its_side(pixels)] if height > strips.TALL * width else [pixels]
-    best = None
-    for view in views:
-        looks = [reader(strips.to_strip(view)[None])[0]]
-        text = strips.best_text(looks[0])
-        probability = strips.text_probability(looks[0], text)
-        if second_look and probability < SURE:
-            looks += _other_looks(reader, view)
-            texts = {strips.best_text(look) for look in looks}
-            votes = {
-                t: [strips.text_probability(look, t) for look in looks] for t in sorted(texts) if t
+def read_crop(networks: Networks, pixels: Pixels) -> list[Candidate]:
+    """The likeliest number, if any, in a picture that is one with a little margin."""
+    box = Box(0, 0, *pixels.shape[1::-1])
+    found = sorted(_spellings(networks, pixels, box), key=lambda c: -c.probability)[:1]
+    for candidate in found:
+        candidate.evidence = {"reading": log_odds(candidate.probability)}
+    return found
+
+
+def read_photo(networks: Networks, pixels: Pixels) -> list[Candidate]:
+    """Every number that the locator's proposals hold. Those that overlap vote on the text."""
+    ballots = _ballots(networks, pixels)
+    candidates: list[Candidate] = []
+    for proposal, spellings in ballots:
+        for found in spellings:
+            if any(c.text == found.text and touches(c.box, found.box) for c in candidates):
+                continue
+            # A number right beside this one may be the rest of it, so that counts against it too.
+            around = union(_ends(found, 1))
+            nearby = [(p, others) for p, others in ballots if touches(p.box, around)]
+            same = [(p, c) for p, others in nearby for c in others if c.text == found.text]
+            votes = sum(p.weight * c.probability for p, c in same)
+            found.evidence = {
+                "reading": log_odds(max((c.probability for _, c in same), default=0)),
+                "finding": log_odds(proposal.score),
+                "support": math.log(1e-3 + sum(p.support for p, _ in same)),
+                "agreement": votes / (1e-6 + sum(p.weight * _turnout(read) for p, read in nearby)),
+                # Railings and lamps pass for 1 and 0, but little passes for three other digits.
+                "telling": math.log(min(sum(0.4 if c in "01" else 1 for c in found.text), 3)),
+                "at_edge": float(_at_edge(found, *pixels.shape[1::-1])),
             }
-            text = max(votes, key=lambda text: sum(votes[text]), default="")
-            probability = sum(votes.get(text, [])) / len(looks)
-        if text.strip("-") and (best is None or probability > best.probability):
-            nothing = sum(math.prod(look[:, 0].tolist()) for look in looks) / len(looks)
-            evidence = {"reading": log_odds(probability), "nothing": nothing}
-            best = Candidate(text, Box(0, 0, width, height), probability, looks[0], evidence)
-        if best and best.probability > SURE:
+            plausible = proposal.score > 0.25 and found.probability > 0.2
+            if not (plausible and not is_close_up(pixels) and _is_turned(networks, pixels, found)):
+                candidates.append(found)
+    return candidates
+
+
+def _ballots(networks: Networks, pixels: Pixels) -> list[tuple[Proposal, list[Candidate]]]:
+    """Each proposal that could change the vote, weightiest first, with what is read in it."""
+    ballots: list[tuple[Proposal, list[Candidate]]] = []
+    for proposal in propose(networks.locator, pixels, 7 if is_close_up(pixels) else 32):
+        read = [(other, c.probability) for other, found in ballots for c in found]
+        long_shot = any(p > SURE and proposal.score < 0.45 * other.score for other, p in read)
+        rivals = [other for other, p in read if p > 0.5 and touches(other.box, proposal.box)]
+        outvoted = any(proposal.weight < 0.1 * other.weight for other in rivals)
+        if not (long_shot or outvoted) and len(ballots) < MOST_READ:
+            crop = straighten(pixels, proposal.corners)
+            ballots.append((proposal, _spellings(networks, crop, proposal.box)))
+    return ballots
+
+
+def _is_turned(networks: Networks, pixels: Pixels, found: Candidate) -> bool:
+    """796 upside down shows a 96. So a longer number is looked for there, with the photo turned."""
+    if {*found.text} - {*"01689"} or {*found.text} == {"1"}:
+        return False
+    side = min(found.box.width, found.box.height)
+    around = crop(pixels, Box(*np.add(found.box, 3.2 * side * np.array([-1, -1, 1, 1]))))
+    zoom = min(24 / max(side, 1), 1)
+    around = resize(around, *(max(round(length * zoom), 1) for length in around.shape[1::-1]))
+    return any(
+        proposal.score > 0.5 and other.probability > SURE and len(other.text) > len(found.text)
+        for quarters in (2, 1, 3)
+        for proposal, others in _ballots(networks, np.ascontiguousarray(np.rot90(around, quarters)))
+        for other in others
+    )
+
+
+def _turnout(spellings: list[Candidate]) -> float:
+    """An outline that holds no number counts for little: it is more often clutter than a rival."""
+    return min(max(sum(found.probability for found in spellings), 0.3), 1)
+
+
+def _spellings(networks: Networks, pixels: Pixels, box: Box) -> list[Candidate]:
+    """The house numbers that the readers see in a crop: upright and, if it is tall, on its side."""
+    found: dict[str, Candidate] = {}
+    tall = pixels.shape[0] > strips.TALL * pixels.shape[1]
+    for view in (pixels, strips.on_its_side(pixels)) if tall else (pixels,):
+        lines, looks = _lines(networks, view)
+        for line, probability in lines.items():
+            text = house_number.find(line)
+            if text and (text not in found or probability > found[text].probability):
+                found[text] = Candidate(text, line, box, probability, looks)
+        if any(candidate.probability > SURE for candidate in found.values()):
             break
-    return best
+    return list(found.values())
 
 
-def read_photo(locator: Network, reader: Network, pixels: Pixels) -> list[Candidate]:
-    """Every distinct reading of every box that the locator proposes."""
-    height, width = pixels.shape[:2]
-    groups: list[list[tuple[Proposal, Candidate]]] = []
-    close_up, least = is_close_up(pixels), 0.0
-    proposals = propose(locator, pixels, 7 if close_up else 32)
-    for proposal in proposals:
-        if proposal.score < least:
-            break
-        rivals = [
-            other.score
-            for other in proposals
-            if touches(other.box, proposal.box) and not frames(other.box, proposal.box)
-        ]
-        if proposal.score < 0.4 * max(rivals):
-            continue
-        leading = proposal.score == max(rivals) and proposal.score > 2 * FLOOR
-        if candidate := _read_box(reader, pixels, proposal.box, leading):
-            if candidate.probability > SURE:  # with a number in hand, long shots are let go
-                plain = close_up and len(candidate.text) > 1  # a lone digit may be a plaque
-                least = max(least, proposal.score * (0.7 if plain else 0.45))
-            same = (
-                g
-                for g in groups
-                if g[0][1].text == candidate.text and touches(g[0][1].box, candidate.box)
-            )
-            if group := next(same, None):
-                group.append((proposal, candidate))
-            else:
-                groups.append([(proposal, candidate)])
-
-    votes = [sum(p.support * p.score * c.probability for p, c in group) for group in groups]
-    for group, own in zip(groups, votes, strict=True):
-        proposal, candidate = group[0]
-        nearby = [
-            (other[0][1].text, vote)
-            for other, vote in zip(groups, votes, strict=True)
-            if other is not group
-            and touches(other[0][1].box, candidate.box)
-            and not _is_plaque(other[0][1], candidate)
-        ]
-        inside = [p.score * c.probability for (p, c), *_ in groups if _is_plaque(candidate, c)]
-        # The reader is as sure of part of a number as of all of it, so a longer rival counts extra.
-        longer = sum(vote for text, vote in nearby if candidate.text in text)
-        total = own + sum(vote for _, vote in nearby) + 1e-6
-        candidate.evidence = {
-            "reading": log_odds(max(c.probability for _, c in group)),
-            "nothing": candidate.evidence["nothing"],
-            "finding": log_odds(proposal.score),
-            "support": math.log(sum(p.support for p, _ in group)),
-            "agreement": own / total,
-            "longer_rival": longer / total,
-            "holds_a_number": max(inside, default=0.0),
-            "one_digit": float(len(candidate.text) == 1),
-            "two_digits": float(len(candidate.text) == 2),
-            "only_ones": float(not candidate.text.strip("1")),  # as railings and frames are read
-            "haystack": float(
-                np.log(height * width / (candidate.box.width * candidate.box.height))
-            ),
-        }
-    return [group[0][1] for group in groups]
-
-
-def _read_box(reader: Network, pixels: Pixels, box: Box, leading: bool) -> Candidate | None:
-    """Only a box that leads its rivals is worth further looks."""
-    found = read_crop(reader, crop_number(pixels, box), second_look=leading)
-    if found and leading and found.probability < SURE:  # the box may cut into a digit
-        roomy = read_crop(reader, crop_number(pixels, box, 1.8 * PADDING))
-        # A lone digit gets no second chance, because that is what clutter is read as.
-        if roomy and len(roomy.text) > 1 and roomy.probability > found.probability:
-            found = roomy
-    return found and replace(found, box=box)
+def _lines(networks: Networks, view: Pixels) -> tuple[dict[str, float], list[Floats]]:
+    """What a crop may say, each with its probability; and the columns of each look at it."""
+    strip = strips.to_strip(view)[None]
+    looks, says = [networks.reader(strip)[0]], [1.0]
+    line = strips.best_text(looks[0])
+    if (probability := strips.text_probability(looks[0], line)) >= SURE:
+        return {line: probability}, looks
+    if line and networks.second_reader:
+        looks, says = [*looks, networks.second_reader(strip)[0]], [1 - SECOND_SAY, SECOND_SAY]
+    elif line:
+        looks += [networks.reader(strips.to_strip(view, s)[None])[0] for s in OTHER_STRETCHES]
+        says = [1 / len(looks)] * len(looks)
+    # A blurred 5 may pass for an S or for nothing, so the likeliest digits get a hearing too.
+    parts = [part for look in looks for part in (look, look[:, : strips.DIGITS] * _FEWER_BLANKS)]
+    return {
+        line: math.sumprod(says, [strips.text_probability(look, line) for look in looks])
+        for line in dict.fromkeys(map(strips.best_text, parts))
+    }, looks
 
 
 def touches(first: Box, second: Box) -> bool:
@@ -150,26 +170,18 @@ def touches(first: Box, second: Box) -> bool:
     return 0.25 < sizes < 4 and shared > smaller / 3
 
 
-def frames(outer: Box, inner: Box) -> bool:
-    x, y = (inner.left + inner.right) / 2, (inner.top + inner.bottom) / 2
-    larger = outer.height > 1.5 * inner.height and outer.width > 1.15 * inner.width
-    return larger and outer.left < x < outer.right and outer.top < y < outer.bottom
+def _ends(found: Candidate, reach: float) -> list[Box]:
+    """Where a further digit would be: `reach` digit heights before the number, and after it."""
+    left, top, right, bottom = box = found.box
+    if len(found.text) > 1 and box.height > 2 * box.width:  # a stack
+        more = reach * box.height / len(found.text)
+        return [Box(left, top - more, right, top), Box(left, bottom, right, bottom + more)]
+    more = reach * box.height
+    return [Box(left - more, top, left, bottom), Box(right, top, right + more, bottom)]
 
 
-def _is_plaque(outer: Candidate, inner: Candidate) -> bool:
-    """From afar an oval plaque is a 0, a 6 or an 8. A slanted number frames its digits too."""
-    part = len(outer.text) > len(inner.text) and inner.text in outer.text
-    return not part and frames(outer.box, inner.box)
-
-
-def _other_looks(reader: Network, pixels: Pixels) -> list[Floats]:
-    """Closer, wider and in other colours: a mistake seldom survives them all."""
-    height, width = pixels.shape[:2]
-    closer = crop(pixels, Box(0.03 * width, 0.09 * height, 0.97 * width, 0.91 * height))
-    lower = crop(pixels, Box(0, 0.1 * height, width, 0.9 * height))
-    views = (
-        -strips.to_strip(closer, 1.9)[..., ::-1],
-        strips.to_strip(pixels, 2.03),
-        strips.to_strip(lower, 1.4),
-    )
-    return [reader(view[None])[0] for view in views]
+def _at_edge(found: Candidate, width: int, height: int) -> bool:
+    before, after = _ends(found, 0.2)
+    if before.top < found.box.top:
+        return before.top < 0 or after.bottom > height
+    return before.left < 0 or after.right > width

@@ -15,6 +15,7 @@ from svhn_utils.data.svhn import Photo, load_photos
 from svhn_utils.errors import InputError
 from svhn_utils.files import as_cell, atomic, printable
 from svhn_utils.folders import find_child
+from svhn_utils.house_number import first_digits
 from svhn_utils.images import crop_number, load_image, load_reduced
 from svhn_utils.metrics import calibration_error, coverage, describe_accuracy
 from svhn_utils.parallel import in_parallel
@@ -91,7 +92,9 @@ def answer(reader: Reader, photos: Iterable[Labelled | Photo], cropped: bool) ->
             reading = reader.read(pixels)
         except InputError as error:
             return Answer(photo.name, "", 0.0, photo.number, str(error))
-        return Answer(photo.name, reading.number or "", reading.confidence, photo.number, None)
+        # A box for each digit says nothing of letters, so there the digits alone count.
+        given = reading.text if isinstance(photo, Labelled) else reading.number
+        return Answer(photo.name, given or "", reading.confidence, photo.number, None)
 
     photos = list(photos)
     return list(
@@ -106,6 +109,9 @@ def summarise(answers: list[Answer]) -> str:
         "Accuracy": describe_accuracy([a.right for a in answers]),
         "Given no number": f"{len(answers) - len(given):,}",
     }
+    digits = [first_digits(a.prediction) == first_digits(a.truth) and not a.error for a in answers]
+    if sum(digits) > sum(a.right for a in answers):
+        lines["First digits alone"] = describe_accuracy(digits)
     if given:
         confidences, hits = zip(*given, strict=True)
         lines["Answered at 98% right"] = (

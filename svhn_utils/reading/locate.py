@@ -1,4 +1,4 @@
-"""Finding boxes that may hold a number, by running the locator over a pyramid of the photo."""
+"""Finding outlines that may hold a number, by running the locator over a pyramid of the photo."""
 
 import math
 from collections.abc import Iterator
@@ -7,11 +7,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from svhn_utils.corners import Corners, bounds
 from svhn_utils.images import Box, Pixels, resize
 from svhn_utils.reading.stored import Network
 from svhn_utils.reading.strips import Floats
 
 STRIDE = 8  # pixels to an output cell
+COARSEST = 32  # pixels to a cell of the locator's deepest layers
 REACH = 16.0  # pixels to one unit of a predicted distance
 BORDER = 8  # of grey around a photo, in training too
 GREY = (128, 128, 128)
@@ -20,13 +22,17 @@ WORKING_SIDE = 1400  # so that a number 1% of the long side is well within those
 SMALL = 60_000  # pixels; a photo below this is a close-up
 PLAIN = 0.7  # a score that clutter seldom gets
 FLOOR = 0.1  # the score below which a cell proposes nothing
-_OUTWARD = np.array([-REACH, -REACH, REACH, REACH])
 
 
 class Proposal(NamedTuple):
-    box: Box
+    corners: Corners
+    box: Box  # around them
     score: float  # of its best cell
     support: float  # the summed scores of the cells that agree on it
+
+    @property
+    def weight(self) -> float:
+        return self.score * self.support
 
 
 def evened(pixels: Pixels) -> Pixels:
@@ -48,57 +54,56 @@ def scales(height: int, width: int) -> Iterator[float]:
         scale /= 2**0.5 if height * width * scale**2 < 4 * SMALL else 2
 
 
-def propose(locator: Network, pixels: Pixels, most: int, floor: float = FLOOR) -> list[Proposal]:
-    """The `most` likeliest boxes, each an average of the cells that agree on it."""
+def propose(locator: Network, pixels: Pixels, most: int) -> list[Proposal]:
+    """The `most` likeliest outlines, weightiest first. Each averages the cells that agree on it."""
     level = pixels = evened(pixels)
     height, width = pixels.shape[:2]
-    found = [np.empty((0, 5), np.float32)]
+    found = [np.empty((0, 9), np.float32)]
     for scale in sorted(scales(height, width), key=lambda scale: scale > 1):
         # Enlarging comes last, and costs as much as all the rest. It serves only the smallest
         # digits, so a small photo that plainly shows a row of larger ones goes without.
         if scale > 1 and height * width < 2 * SMALL and _has_plain_row(np.concatenate(found)):
             break
         level = resize(pixels if scale > 1 else level, round(width * scale), round(height * scale))
-        found.append(_cells(locator, level, floor, width, height))
+        found.append(_cells(locator, level, width, height))
     return _merge(np.concatenate(found), most)
 
 
 def _has_plain_row(cells: Floats) -> bool:
-    across, down = (cells[:, 3:] - cells[:, 1:3]).T
+    across, down = cells[:, 3] - cells[:, 1], cells[:, 8] - cells[:, 2]
     return bool(((cells[:, 0] > PLAIN) & (down > 18) & (across > 0.85 * down)).any())
 
 
-def _cells(locator: Network, level: Pixels, floor: float, width: int, height: int) -> Floats:
-    """The score and box of each cell above `floor`, for a photo of that width and height."""
-    below, beside = (BORDER + -side % (2 * STRIDE) for side in level.shape[:2])
+def _cells(locator: Network, level: Pixels, width: int, height: int) -> Floats:
+    """The score and corners of each cell above the floor, for a photo of that width and height."""
+    below, beside = (BORDER + -(side + 2 * BORDER) % COARSEST for side in level.shape[:2])
     framed = cv2.copyMakeBorder(
         level, BORDER, below, BORDER, beside, cv2.BORDER_CONSTANT, value=GREY
     )
     cells = locator(framed[None].astype(np.float32))[0]
-    rows, columns = np.nonzero(cells[..., 0] > math.log(floor / (1 - floor)))
+    rows, columns = np.nonzero(cells[..., 0] > math.log(FLOOR / (1 - FLOOR)))
     chosen = cells[rows, columns]
     if len(rows):
-        centres = np.array([columns, rows, columns, rows]).T * STRIDE + (STRIDE / 2 - BORDER)
-        edges = centres + chosen[:, 1:] * _OUTWARD
-        chosen[:, 1:] = edges * ((width / level.shape[1], height / level.shape[0]) * 2)
+        centres = np.array([columns, rows] * 4).T * STRIDE + (STRIDE / 2 - BORDER)
+        corners = centres + chosen[:, 1:] * REACH
+        chosen[:, 1:] = corners * ((width / level.shape[1], height / level.shape[0]) * 4)
         chosen[:, 0] = 1 / (1 + np.exp(-chosen[:, 0]))
     return chosen
 
 
 def _merge(cells: Floats, most: int) -> list[Proposal]:
-    cells = cells[(cells[:, 3:] - cells[:, 1:3]).min(axis=1) > 1]
-    cells = cells[np.argsort(-cells[:, 0], kind="stable")[: 16 * most]]
-    scores, edges = cells[:, 0], cells[:, 1:]
-    left, top, right, bottom = edges.T
-    across = np.minimum.outer(right, right) - np.maximum.outer(left, left)
-    down = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
-    shared, areas = across.clip(0) * down.clip(0), (right - left) * (bottom - top)
-    agree = shared > 0.7 * (areas[:, None] + areas - shared)  # intersection over union
-    proposals, free = list[Proposal](), scores.copy()  # a cell that has been used counts as 0
+    """Cells agree if no corner differs by more than a third of the outline's shorter side."""
+    shorter = np.minimum(cells[:, 3] - cells[:, 1], cells[:, 8] - cells[:, 2])
+    order = np.argsort(-cells[:, 0] * (shorter > 1), kind="stable")[: 16 * most]
+    scores, points, shorter = cells[order, 0], cells[order, 1:], shorter[order]
+    proposals, free = list[Proposal](), scores * (shorter > 1)  # a used cell counts as 0
     while len(proposals) < most and free.any():
-        votes = free * agree[best := free.argmax()]
+        best = free.argmax()
+        votes = free * (abs(points - points[best]).max(axis=1) < shorter[best] / 3)
         weights = votes * votes
-        box = Box(*(weights @ edges / weights.sum()).tolist())
-        proposals.append(Proposal(box, float(scores[best]), float(votes.sum())))
+        corners = (weights @ points / weights.sum()).reshape(4, 2)
+        proposals.append(
+            Proposal(corners, bounds(corners), float(scores[best]), float(votes.sum()))
+        )
         free -= votes
-    return proposals
+    return sorted(proposals, key=lambda proposal: -proposal.weight)

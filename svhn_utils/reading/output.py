@@ -19,7 +19,7 @@ from svhn_utils.parallel import in_parallel
 from svhn_utils.reading.reader import Reader
 from svhn_utils.reading.reading import Reading
 
-CSV_COLUMNS = ("path", "number", "confidence", "left", "top", "right", "bottom", "error")
+CSV_COLUMNS = ("path", "number", "confidence", "left", "top", "right", "bottom", "error", "text")
 
 
 def read_paths(reader: Reader, paths: list[Path], style: str, annotate: Path | None) -> bool:
@@ -46,7 +46,7 @@ def read_paths(reader: Reader, paths: list[Path], style: str, annotate: Path | N
     write, failed = _writer(style, files), False
     # On a terminal the lines themselves show the progress, and a bar would cut into them.
     for reading in tqdm(
-        in_parallel(work, files, may_fork=True),
+        in_parallel(work, files, may_fork=not reader.six_heads),
         total=len(files),
         unit=" photos",
         delay=1,
@@ -72,9 +72,9 @@ def _writer(style: str, files: list[str]) -> Callable[[Reading], object]:
 
 def _csv_row(reading: Reading) -> list[object]:
     if reading.error:
-        return [as_cell(reading.path or ""), *[""] * 6, as_cell(reading.error)]
+        return [as_cell(reading.path or ""), *[""] * 6, as_cell(reading.error), ""]
     box = map(str, reading.box) if reading.box else [""] * 4
-    return [as_cell(reading.path or ""), reading.number, reading.confidence, *box, ""]
+    return [as_cell(reading.path or ""), reading.number, reading.confidence, *box, "", reading.text]
 
 
 def _describe(reading: Reading) -> str:
@@ -82,8 +82,8 @@ def _describe(reading: Reading) -> str:
         return "error: " + printable(reading.error.removeprefix(f"{reading.path}: "))
     if reading.number is None:
         return "no number"
-    others = ", ".join(other.number for other in reading.others)
-    return f"{reading.number:9} {reading.confidence:6.1%}" + (f"  also {others}" if others else "")
+    others = ", ".join(other.text for other in reading.distinct[1:])
+    return f"{reading.text:9} {reading.confidence:6.1%}" + (f"  also {others}" if others else "")
 
 
 def _annotator(folder: Path) -> Callable[[Reading], None]:

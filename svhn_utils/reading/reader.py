@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -9,25 +10,25 @@ from typing import Any, overload
 
 import numpy as np
 
+from svhn_utils import house_number
 from svhn_utils.errors import InputError
 from svhn_utils.images import Box, Source, load_reduced, rereadable
 from svhn_utils.parallel import in_parallel
-from svhn_utils.reading import engine
+from svhn_utils.reading import engine, v4_folder
 from svhn_utils.reading.engine import Candidate
 from svhn_utils.reading.locate import WORKING_SIDE
 from svhn_utils.reading.reading import Number, Reading
-from svhn_utils.reading.stored import load_network, read_config
+from svhn_utils.reading.six_heads import SixHeads
 
-FORMAT = 1
-SHIPPED = Path(__file__).parent / "weights"
 DECODED_SIDE = WORKING_SIDE  # at least; up to twice that is kept, which the reader gains from
 
 
 class Reader:
     """Reads house numbers. One reader may be shared between threads, or sent to processes.
 
-    `model` is a folder that `svhn train v4` exported. With `cropped`, each picture is taken to be
-    one number with a little margin. Below `min_confidence` a number is not reported.
+    `model` is a folder that `svhn train v4` or `svhn fine-tune` wrote; or a V3's `.keras` file,
+    which reads the number that the shipped weights find. With `cropped`, each picture is taken to
+    be one number with a little margin. Below `min_confidence` none is reported.
     """
 
     def __init__(
@@ -37,15 +38,12 @@ class Reader:
         cropped: bool = False,
         min_confidence: float | None = None,
     ) -> None:
-        folder = Path(model) if model else SHIPPED
-        if (folder / "v4").is_dir():  # the --out of `svhn train v4`
-            folder /= "v4"
-        self._calibrations = read_config(folder / "v4.json", FORMAT, "calibration")["calibration"]
+        self.six_heads = SixHeads(Path(model)) if model and Path(model).is_file() else None
+        folder = v4_folder.find(None if self.six_heads else model)
+        self._networks, self._calibrations = v4_folder.load(folder)
         if min_confidence is not None and not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence}")
-        self.min_confidence = min_confidence
-        self._reader = load_network(folder / "reader.onnx")
-        self._locator = None if cropped else load_network(folder / "locator.onnx")
+        self.cropped, self.min_confidence = cropped, min_confidence
 
     @overload
     def read(self, images: Source) -> Reading: ...  # type: ignore[overload-overlap]
@@ -77,12 +75,12 @@ class Reader:
     def _read(self, image: Source) -> Reading:
         source = rereadable(image)
         pixels, factor = load_reduced(source, DECODED_SIDE)
-        if self._locator:
-            candidates = engine.read_photo(self._locator, self._reader, pixels)
-            calibration = self._calibrations["close-up" if engine.is_close_up(pixels) else "photo"]
+        if self.cropped:
+            candidates, kind = engine.read_crop(self._networks, pixels), "crop"
         else:
-            calibration = self._calibrations["crop"]
-            candidates = [found] if (found := engine.read_crop(self._reader, pixels)) else []
+            candidates = engine.read_photo(self._networks, pixels)
+            kind = "close-up" if engine.is_close_up(pixels) else "photo"
+        calibration = self._calibrations[kind]
         least = (
             calibration["min_confidence"] if self.min_confidence is None else self.min_confidence
         )
@@ -95,13 +93,26 @@ class Reader:
                 kept.append((confidence, candidate))
         kept.sort(key=lambda pair: -pair[0] * _prominence(pair[1], *size))
         numbers = [
-            Number(text, round(confidence, 4), _whole_pixels(box, size, factor))
+            Number(digits, round(confidence, 4), _whole_pixels(box, size, factor), candidate.text)
             for confidence, candidate in kept
-            for text, box in _parts(candidate)
+            for digits, box in _parts(candidate)
         ]
+        if self.six_heads and (kept or self.cropped):
+            box = None if self.cropped else kept[0][1].box
+            number, chance = self.six_heads(pixels, box)
+            where = _whole_pixels(box or Box(0, 0, *size), size, factor)
+            sure = chance >= (self.min_confidence or 0)
+            kept, numbers = [], [Number(number, round(chance, 4), where, number)] * sure
         if not numbers:
             return Reading(path=_path(image), source=source)
-        return Reading(*numbers[0], numbers[1:], _path(image), source=source, candidate=kept[0][1])
+        first = numbers[0]._asdict()
+        return Reading(
+            **first,
+            others=numbers[1:],
+            path=_path(image),
+            source=source,
+            candidate=kept[0][1] if kept else None,
+        )
 
 
 @overload
@@ -131,13 +142,11 @@ def _prominence(candidate: Candidate, width: int, height: int) -> float:
 
 
 def _parts(candidate: Candidate) -> Iterator[tuple[str, Box]]:
-    """Part "12-14" into two numbers, each with its share of the box."""
-    box, text, start = candidate.box, candidate.text.strip("-"), 0
-    for part in text.split("-"):
-        left, right = (box.left + box.width * n / len(text) for n in (start, start + len(part)))
-        start += len(part) + 1
-        if part:
-            yield part, Box(left, box.top, right, box.bottom)
+    """Its first digits with its box; and the 14 of "12-14", with its share of the box."""
+    box, text = candidate.box, candidate.text
+    yield house_number.first_digits(text), box
+    if second := re.search(r"\d\D*-(\d+)", text):
+        yield second[1], box._replace(left=box.left + box.width * second.start(1) / len(text))
 
 
 def _whole_pixels(box: Box, size: tuple[int, int], factor: float) -> list[int]:

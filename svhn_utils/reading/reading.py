@@ -2,13 +2,14 @@
 
 import io
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from PIL import Image
+from PIL import Image, ImageOps
 
-from svhn_utils.images import Source, load_reduced
+from svhn_utils.images import Box, Source, crop_number, load_reduced
 from svhn_utils.reading.engine import Candidate
-from svhn_utils.reading.strips import character_probabilities
+from svhn_utils.reading.strips import character_probabilities, text_probability
 
 SHOWN_SIDES = (480, 1280)  # an annotated picture's long side is brought within these
 
@@ -17,6 +18,7 @@ class Number(NamedTuple):
     number: str
     confidence: float
     box: list[int]  # left, top, right, bottom, in pixels of the upright photo
+    text: str  # the whole house number, such as 221B; `number` is its first digits
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Reading:
     others: list[Number] = field(default_factory=list)
     path: str | None = None
     error: str | None = None
+    text: str | None = None
     source: Source | None = field(default=None, repr=False, compare=False)
     candidate: Candidate | None = field(default=None, repr=False, compare=False)
 
@@ -37,9 +40,18 @@ class Reading:
         """The reader's own probability for each digit of `number`; these are not calibrated."""
         if not (self.candidate and self.number):
             return []
-        text = self.candidate.text
-        start = text.index(self.number)
-        return character_probabilities(self.candidate.columns, text)[start:][: len(self.number)]
+        line = self.candidate.line
+        start = line.index(self.number, line.index(self.candidate.text))
+        columns = max(self.candidate.looks, key=lambda look: text_probability(look, line))
+        return character_probabilities(columns, line)[start:][: len(self.number)]
+
+    @property
+    def distinct(self) -> list[Number]:
+        """This number and the others, but "12-14" only once."""
+        if not (self.number and self.box and self.text):
+            return []
+        found = [Number(self.number, self.confidence, self.box, self.text), *self.others]
+        return found[:1] + [b for a, b in pairwise(found) if (a.text, a[1]) != (b.text, b[1])]
 
     def to_dict(self) -> dict[str, Any]:
         if self.error:
@@ -66,15 +78,22 @@ class Reading:
             draw.rectangle((left - 4, top - 4, right + 4, bottom + 4), colour)
             draw.text((x, y), text, "black", font_size=type_size)
 
-        found = [Number(self.number, self.confidence, self.box)] if self.number and self.box else []
-        for rank, (number, confidence, box) in enumerate(found + self.others):
+        for rank, (_, confidence, box, text) in enumerate(self.distinct):
             left, top, right, bottom = (edge * zoom / factor for edge in box)
             colour = "#56B4E9" if rank else "#E69F00"
             draw.rectangle((left - 3, top - 3, right + 3, bottom + 3), outline=colour, width=3)
-            label(f"{number}  {confidence:.0%}", left, max(top - type_size - 8, 0), colour)
-        if not found:
+            label(f"{text}  {confidence:.0%}", left, max(top - type_size - 8, 0), colour)
+        if not self.number:
             label("no number", 0, 0, "white")
         return image
+
+    def enlarged(self) -> Image.Image:
+        """The number and a little around it, 480 px on its longer side."""
+        if self.source is None or not self.box:
+            raise ValueError(self.error or "there is no number to enlarge")
+        pixels, factor = load_reduced(self.source, 2 * SHOWN_SIDES[1])
+        crop = Image.fromarray(crop_number(pixels, Box(*self.box).scaled(1 / factor)))
+        return ImageOps.contain(crop, (SHOWN_SIDES[0],) * 2)
 
     def _repr_jpeg_(self) -> bytes | None:
         if self.error:

@@ -15,7 +15,7 @@ from svhn_utils.files import read_json
 Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
 
-def load_network(file: Path) -> "_Onnx":
+def load_network(file: Path) -> _Onnx:
     try:
         return _Onnx(file.absolute())
     except Exception as error:  # ONNX Runtime's errors share no narrower base
@@ -38,7 +38,7 @@ class _Onnx:
         return load_network, (self.file,)
 
 
-@lru_cache(2)  # a process pool sends the reader anew with each task
+@lru_cache(3)  # a process pool sends the reader anew with each task
 def _session(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # pictures are read side by side instead
@@ -53,6 +53,7 @@ def read_config(file: Path, version: int, *needed: str) -> dict[str, Any]:
             f"{file.parent}: holds no {file.name}; give the folder that training names"
         )
     config = read_json(file)
-    if not isinstance(config, dict) or config.get("format") != version or {*needed} - {*config}:
+    known = isinstance(config, dict) and config.get("format") in range(1, version + 1)
+    if not known or {*needed} - {*config}:
         raise InputError(f"{file}: damaged, or from a later version of svhn_utils")
-    return config
+    return dict(config)

@@ -11,9 +11,10 @@ from svhn_utils.images import Pixels, resize
 
 HEIGHT = 32
 WIDTHS = (32, 48, 64, 96, 128, 192)  # a few, so that training can batch them
+DIGITS = 11  # the alphabet's first classes: the blank, and 0 to 9
 STRETCH = 1.5  # digits are narrow; widened, each gets several output columns
-ALPHABET = " 0123456789-"  # first is CTC's blank; "-" parts two numbers
-TALL = 2.0  # a crop this much higher than wide may be a stack of digits
+ALPHABET = "_0123456789-/: ABCDEFGHIJKLMNOPQRSTUVWXYZ"  # first is CTC's blank
+TALL = 1.3  # a crop this much higher than wide may be a stack of digits
 
 _BETWEEN_WIDTHS = [(narrow * wide) ** 0.5 for narrow, wide in pairwise(WIDTHS)]
 
@@ -53,10 +54,10 @@ def text_probability(columns: Floats, text: str) -> float:
     # A blank between two different characters may be skipped.
     skips = [s > 1 and state != states[s - 2] for s, state in enumerate(states)]
     reach = [1.0] + [0.0] * len(states)  # the last entry stays 0, and serves as index -1
-    backwards = list(zip(range(len(states)), states, skips, strict=True))[::-1]
-    for column in columns.tolist():
-        for s, state, skip in backwards:  # so that `reach` can change in place
-            reach[s] = column[state] * (reach[s] + reach[s - 1] + (reach[s - 2] if skip else 0))
+    backwards = list(enumerate(skips))[::-1]
+    for column in columns[:, states].tolist():
+        for s, skip in backwards:  # so that `reach` can change in place
+            reach[s] = column[s] * (reach[s] + reach[s - 1] + (reach[s - 2] if skip else 0))
     return reach[-2] + (reach[-3] if text else 0)
 
 

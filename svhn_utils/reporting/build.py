@@ -5,16 +5,19 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 from svhn_utils.errors import InputError
 from svhn_utils.files import atomic, read_json, write_json, write_text
 from svhn_utils.reporting import notebooks, tables
-from svhn_utils.reporting.export import export, read_title_page
+from svhn_utils.reporting.export import export
 from svhn_utils.reporting.page import markdown_table
+from svhn_utils.reporting.templates import read_title_page
 from svhn_utils.reporting.wording import each
 from svhn_utils.results import Result, load_result, result_names, write_results_table
 from svhn_utils.run import Run, open_run
 
-RECORDED_OUTPUTS = ("tables", "report.pdf", "deck.pdf")
+RECORDED_OUTPUTS = ("tables", "report.pdf", "deck.pdf", "deck.pptx")
 HOUSE_NUMBERS = ("v1", "v2", "v3", "v4-crop-shipped", "v4-photo-shipped")
 COMPANIONS = (
     "digits-baseline", "digits-augmented", "digits-all", "digits-best", "mnist-lenet5",
@@ -23,12 +26,12 @@ COMPANIONS = (
 
 
 def build_report(run: Run, chosen: list[Path]) -> None:
-    read_title_page(run)  # a typo there should not wait until the training is over
+    read_title_page(run.out)  # a typo there should not wait until the training is over
     for notebook in chosen:
         notebooks.execute(notebook, run)
     if result_names(run.report):
         write_results_table(run.report)
-    export(run)
+    export(run.report, notebooks.select(None))
 
 
 def make_record(out: Path, data: str | None) -> Path:
@@ -77,6 +80,9 @@ def with_results(readme: str, record: Path) -> str:
         blocks["studies"] = (
             f"{markdown_table(tables.companions(studies))}\n\nTrained on {hardware}."
         )
+    if (photos := record / "tables" / "v4_beyond.csv").exists():
+        table = pd.read_csv(photos, dtype=str, keep_default_na=False).drop(columns="origin")
+        blocks["photos"] = markdown_table(table)
     marked = re.compile(rf"<!-- ({'|'.join(blocks)}) -->.*?<!-- /\1 -->", re.DOTALL)
     return marked.sub(lambda m: f"<!-- {m[1]} -->\n{blocks[m[1]]}\n<!-- /{m[1]} -->", readme)
 

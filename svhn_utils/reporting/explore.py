@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from svhn_utils.data.fonts import bundled_fonts
+from svhn_utils.data.rendered import close_up
 from svhn_utils.data.svhn import Photo, Photos
-from svhn_utils.images import Pixels, load_image, open_picture
-from svhn_utils.reporting.style import ORANGE, SKY, panels
+from svhn_utils.data.tiles import Tile
+from svhn_utils.images import Box, Pixels, load_image, open_picture
+from svhn_utils.reporting.style import ORANGE, SKY, panels, type_size
 
 
 def measure(splits: Mapping[str, Photos]) -> pd.DataFrame:
@@ -45,14 +49,15 @@ def gallery(
     """`side` is a picture's width in inches; without it the pictures fill the page's."""
     rows = max(-(-len(pictures) // columns), 1)
     shape = float(np.median([p.shape[0] / p.shape[1] for p in pictures])) if len(pictures) else 1
+    heading = 0.15 + max((type_size(t) * (1 + t.count("\n")) for t in titles), default=0) / 55
     figure, axes = panels(
-        rows, columns, rows * ((side or 7 / columns) * shape + 0.4), squeeze=False
+        rows, columns, rows * ((side or 7 / columns) * shape + heading), squeeze=False
     )
     for axis in axes.flat:
         axis.set_axis_off()
     for axis, picture, title in zip(axes.flat, pictures, titles, strict=False):
         axis.imshow(picture, cmap="gray")
-        axis.set_title(title, size=8)
+        axis.set_title(title, size=type_size(title))
     return figure
 
 
@@ -64,13 +69,28 @@ def augmented(pictures: Pixels, augment: Callable[[Any], Any]) -> Figure:
     return gallery(list(changed), ["As it is", *[""] * 7] * 3, columns=8, side=0.65)
 
 
-def with_boxes(photos: Sequence[Photo], padding: float | None = None) -> Figure:
-    """Photos with each digit's box, and the crop that a padding gives."""
-    figure = gallery([load_image(p.path) for p in photos], [p.number for p in photos], columns=4)
-    for axis, photo in zip(figure.axes, photos, strict=False):
-        outlines = [(box, SKY) for box in photo.boxes]
-        outlines += [] if padding is None else [(photo.box.padded(padding), ORANGE)]
-        for box, colour in outlines:
-            corner = (box.left - 0.5, box.top - 0.5)
-            axis.add_patch(Rectangle(corner, box.width, box.height, fill=False, color=colour))
+def tiles(photos: Sequence[Photo], real: bool = True) -> list[Tile]:
+    """Photos with their boxes; or, where they may not be shown, the same numbers rendered."""
+    rng, fonts = np.random.default_rng(0), bundled_fonts(False)
+    return [
+        Tile(load_image(photo.path), photo.number, np.array(photo.boxes))
+        if real
+        else close_up(photo.number, fonts[index % len(fonts)], rng)
+        for index, photo in enumerate(photos)
+    ]
+
+
+def with_boxes(shown: Sequence[Tile], padding: float | None = None) -> Figure:
+    figure = gallery([tile.pixels for tile in shown], [tile.text for tile in shown], columns=4)
+    for axis, tile in zip(figure.axes, shown, strict=False):
+        draw_boxes(axis, tile, padding)
     return figure
+
+
+def draw_boxes(axis: Axes, tile: Tile, padding: float | None) -> None:
+    """Each digit's box, and the crop that a padding gives."""
+    outlines = [(Box(*box), SKY) for box in tile.boxes]
+    outlines += [] if padding is None else [(tile.box.padded(padding), ORANGE)]
+    for box, colour in outlines:
+        corner = (box.left - 0.5, box.top - 0.5)
+        axis.add_patch(Rectangle(corner, box.width, box.height, fill=False, color=colour))

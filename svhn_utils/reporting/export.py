@@ -1,154 +1,143 @@
-"""From executed notebooks to the linked HTML report, the PDF report and the deck."""
+"""From a run's folder to the linked HTML report, the PDF report and the two decks."""
 
-import base64
 import json
+import re
 import shutil
 import tempfile
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
-import nbformat
-import pandas as pd
 import pypandoc
 import typst
-from fontTools import subset
-from fontTools.ttLib import TTFont
-from nbconvert import HTMLExporter
-from pygments.formatters import HtmlFormatter
+from bs4 import BeautifulSoup
 
-from svhn_utils.class_names import CHINESE
 from svhn_utils.errors import InputError
-from svhn_utils.files import PROJECT, write_text
-from svhn_utils.outputs import output, write_output
-from svhn_utils.reporting.style import CHINESE_FONT
-from svhn_utils.reporting.wording import RENDERED, as_text
-from svhn_utils.run import Run
+from svhn_utils.files import read_json, write_text
+from svhn_utils.outputs import discard, output, write_output
+from svhn_utils.reporting import deck, fonts
+from svhn_utils.reporting.chapters import MARKDOWN, Chapter
+from svhn_utils.reporting.powerpoint import write_powerpoint
+from svhn_utils.reporting.templates import TEMPLATES, own_or_template, read_title_page
+from svhn_utils.reporting.wording import RENDERED
 
-TEMPLATES = PROJECT / "report" / "templates"
-TITLE_FIELDS = ("title", "subtitle", "authors", "course")
-SHOWN_CODE = "idea"  # the tag of a cell whose code the export shows; other cells show only output
-MARKDOWN = "markdown-raw_html-raw_tex-raw_attribute-citations-tex_math_dollars-auto_identifiers"
+EXPORTS = ("index.html", "report.pdf", "deck.pdf", "deck.pptx")
 
 
-def export(run: Run) -> None:
-    chapters = {f.stem: nbformat.read(f, 4) for f in sorted(run.report.glob("notebooks/*.ipynb"))}
-    context = _context(run)
-    markdown = "\n\n".join(part for nb in chapters.values() for part in _markdown(nb))
-    _write_glyphs(markdown + str(context), run.report / "fonts" / "chinese.otf")
-    _write_html(run, chapters, context)
+def export(report: Path, notebooks: list[Path]) -> list[Chapter]:
+    """There is a chapter for each of these notebooks that has been run."""
+    out = report.parents[1]
+    chapters = [Chapter(n, report) for n in notebooks if (report / "notebooks" / n.name).exists()]
+    context = _context(report, chapters)
+    markdown = "\n\n".join(chapter.markdown for chapter in chapters)
+    fonts.write_extra_glyphs(markdown + str(context), report / "fonts" / "chinese.otf")
+    _write_html(report, chapters, context)
     with tempfile.TemporaryDirectory() as scratch:
         # Typst reads only below one folder, and takes users' text from JSON, never as markup.
         root = Path(shutil.copytree(TEMPLATES, Path(scratch) / "root"))
-        if run.figures.exists():
-            shutil.copytree(run.figures, root / "figures")
-        # Wide columns, or pandoc would give a long table's columns equal widths.
-        body = pypandoc.convert_text(markdown, "typst", MARKDOWN, extra_args=["--columns=999"])
-        write_text(root / "chapters.typ", body)
-        write_text(root / "context.json", json.dumps(context))
-        fonts = [Path(matplotlib.get_data_path()) / "fonts" / "ttf", run.report / "fonts"]
-        for name in ("report", "deck"):
-            with output(run.report / f"{name}.pdf") as draft:
-                source = root / f"{name}.typ"
-                draft.write_bytes(
-                    typst.compile(source, None, root, font_paths=fonts, ignore_system_fonts=True)
-                )
+        if (report / "images").exists():
+            shutil.copytree(report / "images", root / "images")
+        write_text(root / "chapters.typ", _as_typst(markdown))
+        _write_pdf(root, report / "report.pdf", context)
+        numbers = [chapter.source.name[:2] for chapter in chapters]
+        figures, tables = out / "figures" / report.name, report / "tables"
+        file = own_or_template(out, "deck.md")
+        slides = deck.read_deck(file, deck.Sources(context["values"], numbers, figures, tables))
+        _write_decks(root, report, slides, context, file)
+    return chapters
 
 
-def read_title_page(run: Run) -> dict[str, Any]:
-    own = run.out / "title.toml"  # for an installed package, whose templates are out of reach
-    file = own if own.exists() else TEMPLATES / "title.toml"
-    try:
-        fields = tomllib.loads(file.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise InputError(f"{file}: {error}") from error
-    fields = {key.lower(): value for key, value in fields.items()}
-    if unknown := fields.keys() - set(TITLE_FIELDS):
-        raise InputError(f"{file}: {min(unknown)} is not one of {', '.join(TITLE_FIELDS)}")
-    authors = fields.get("authors", "")
-    fields["authors"] = ", ".join(map(str, authors)) if isinstance(authors, list) else authors
-    return {key: str(fields.get(key, "")) for key in TITLE_FIELDS}
-
-
-def _write_glyphs(text: str, file: Path) -> None:
-    """The Chinese characters of `text` as a small font, for machines that have none."""
-    with TTFont(CHINESE_FONT, recalcTimestamp=False) as font, output(file) as draft:
-        subsetter = subset.Subsetter(subset.Options(layout_features=[]))
-        subsetter.populate(text="".join(CHINESE.findall(text)))
-        subsetter.subset(font)
-        font.save(draft)
-
-
-def _context(run: Run) -> dict[str, Any]:
+def _context(report: Path, chapters: list[Chapter]) -> dict[str, Any]:
     """All that the templates may show."""
-    facts = run.facts
+    facts, title_page = read_json(report / "run.json"), read_title_page(report.parents[1])
     profile = "full (the record)" if facts.get("recorded") else facts["profile"]
-    tables = {
-        file.stem: pd.read_csv(file, dtype=str, keep_default_na=False).iloc[:, :-1]  # less origin
-        for file in run.report.glob("tables/*.csv")
-    }
-    return read_title_page(run) | {
+    findings = {file.stem: file.read_text("utf-8") for file in report.glob("findings/*.txt")}
+    summary = next((c for c in chapters if "images/snapshot.png" in c.markdown), None)
+    return title_page | {
         "warning": RENDERED if facts["rendered"] else "",
         "profile": profile,
         "facts": {
             "Profile": profile,
             "Data": facts["data"],
             "Seed": str(facts["seed"]),
-            "Hardware": facts["hardware"],
+            "Built on": facts["hardware"],
             "Versions": ", ".join(f"{name} {number}" for name, number in facts["versions"].items()),
         },
-        "findings": {f.stem: f.read_text("utf-8") for f in run.report.glob("findings/*.txt")},
-        "titles": {result.name: result.facts.get("title", "") for result in run.results()},
-        "figures": [file.stem for file in run.figures.glob("*.png")],
-        "tables": {name: [list(t.columns), *t.to_numpy().tolist()] for name, t in tables.items()},
+        "values": findings | title_page,
+        "summary": findings["summary"] if summary else "",
     }
 
 
-def _markdown(notebook: Any) -> list[str]:
-    parts = []
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            parts.append(cell.source)
-        elif SHOWN_CODE in cell.metadata.get("tags", ()):
-            parts.append(f"````python\n{cell.source}\n````")
-        for shown in cell.get("outputs", ()):
-            about, data = shown.get("metadata", {}), shown.get("data", {})
-            caption = as_text(about.get("caption", ""))
-            if about.get("role") == "figure":
-                parts.append(f"![{caption}](figures/{about['file']})")
-            elif about.get("role") == "table":
-                parts.append(f"{data['text/markdown']}\n\n: {caption}")
-            elif about.get("role") == "caption":
-                continue
-            elif "text/markdown" in data:
-                parts.append(data["text/markdown"])
-            elif "image/png" in data:  # what a student has added with plain matplotlib or print
-                parts.append(f"![](data:image/png;base64,{''.join(data['image/png'].split())})")
-            elif text := shown.get("text") or data.get("text/plain"):
-                parts.append(f"````\n{text}\n````")
-    return parts
+def _as_typst(markdown: str) -> str:
+    unfolded = re.sub(r"(?ms)^::: folded\n``````.*?^``````\n:::$", "", markdown)
+    small = '::: {typst:text:size="8.5pt" typst:text:fill="luma(90)"}\n'
+    # Wide columns, or pandoc would give a long table's columns equal widths.
+    body = pypandoc.convert_text(
+        unfolded.replace("::: origin\n", small), "typst", MARKDOWN, extra_args=["--columns=999"]
+    )
+    return f"#let horizontalrule = line(length: 100%)\n{body}"
 
 
-def _write_html(run: Run, chapters: dict[str, Any], context: dict[str, Any]) -> None:
+def _write_pdf(root: Path, file: Path, context: dict[str, Any]) -> None:
+    write_text(root / "context.json", json.dumps(context))
+    paths = [fonts.BUNDLED, file.parent / "fonts", root / "fonts"]
+    source = root / f"{file.stem}.typ"
+    try:
+        content = typst.compile(source, None, root, font_paths=paths, ignore_system_fonts=True)
+    except typst.TypstError as error:
+        raise InputError(f"{file}: cannot be typeset: {error}") from error
+    with output(file) as draft:
+        draft.write_bytes(content)
+
+
+def _write_decks(
+    root: Path, report: Path, slides: list[deck.Slide], context: dict[str, Any], source: Path
+) -> None:
+    shown = []
+    for number, slide in enumerate(slides):
+        picture = f"slide-{number}.png" if slide.picture else None
+        if picture:
+            slide.picture.save(root / picture, compress_level=1)
+        shown.append(vars(slide) | {"picture": picture, "exhibit": slide.exhibit_height})
+    text = json.dumps(shown, ensure_ascii=False)
+    fonts.check(text, source)
+    fonts.write_extra_glyphs(text, root / "fonts" / "slides.otf")
+    data = context["warning"] or context["facts"]["Data"]
+    footer = f"{data} · profile {context['profile']}"
+    more = {"slides": shown, "layout": deck.LAYOUT, "footer": footer}
+    _write_pdf(root, report / "deck.pdf", context | more)
+    with output(report / "deck.pptx") as draft:
+        write_powerpoint(slides, footer, draft)
+
+
+def _write_html(report: Path, chapters: list[Chapter], context: dict[str, Any]) -> None:
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
     template = environment.get_template("page.html")
-    exporter = HTMLExporter(
-        template_name="basic", exclude_input_prompt=True, exclude_output_prompt=True
+    pages = {"index": "Summary"} | {chapter.source.stem: chapter.title for chapter in chapters}
+    bodies = {"index": ""} | {chapter.source.stem: _as_html(chapter) for chapter in chapters}
+    for stem, body in bodies.items():
+        page = template.render(context, pages=pages, current=stem, body=body)
+        write_output(report / f"{stem}.html", page)
+    for file in report.glob("[0-9][0-9]_*.html"):
+        if file.stem not in pages:
+            discard(file)
+
+
+def _as_html(chapter: Chapter) -> str:
+    options = ["--mathml", "--columns=999"]
+    page = BeautifulSoup(
+        pypandoc.convert_text(chapter.markdown, "html", MARKDOWN, extra_args=options), "html.parser"
     )
-    exporter.exclude_anchor_links = True
-    titles = {stem: nb.cells[0].source.split("\n")[0].lstrip("# ") for stem, nb in chapters.items()}
-    shared = context | {
-        "chapters": titles,
-        "code_style": HtmlFormatter().get_style_defs(".highlight"),
-    }
-    if (snapshot := run.figures / "snapshot.png").exists():  # inside, as the folder may move
-        shared["snapshot"] = base64.b64encode(snapshot.read_bytes()).decode()
-    for stem, notebook in chapters.items():
-        for cell in notebook.cells:
-            if cell.cell_type == "code" and SHOWN_CODE not in cell.metadata.get("tags", ()):
-                cell.metadata["transient"] = {"remove_source": True}
-        body, _ = exporter.from_notebook_node(notebook)
-        write_output(run.report / f"{stem}.html", template.render(shared, current=stem, body=body))
-    write_output(run.report / "index.html", template.render(shared))
+    for folded in page.select("div.folded"):
+        folded.name = "details"
+        folded.insert(0, page.new_tag("summary", string="Code"))
+    for table in page.select("table"):
+        scroll = table.wrap(page.new_tag("div", attrs={"class": "scroll", "tabindex": "0"}))
+        if table.caption:  # it should wrap to the window, not to the table
+            scroll.insert_after(
+                page.new_tag("p", attrs={"class": "caption"}, string=table.caption.text)
+            )
+            table.caption.decompose()
+    for picture in page.select("img"):
+        picture.wrap(page.new_tag("a", href=str(picture["src"]), title="Open at full size"))
+    return str(page)

@@ -19,8 +19,13 @@ from svhn_utils.run import Run
 
 NOTEBOOKS = PROJECT / "notebooks"
 FOR_USERS = ("InputError", "NotRecordedError", "UnavailableError", "OSError", "PermissionError")
+ASSIGNMENT = "01 02 03 04 05 08 13"
 TRAINED = "trained"  # the tag of the cell at which `svhn train` stops
 WIDGET = "application/vnd.jupyter.widget-view+json"  # as which a download's bar is shown
+QUIET_SHUTDOWN = [
+    "--IPKernelApp.log_level=CRITICAL",
+    "--IPKernelApp.code_to_run=__import__('logging').getLogger('asyncio').setLevel('CRITICAL')",
+]
 
 
 class OwnKernel(AsyncKernelManager):
@@ -32,9 +37,10 @@ class OwnKernel(AsyncKernelManager):
 
 
 def select(only: str | None) -> list[Path]:
-    """The numbered notebooks, or those in a list such as "05" or "3, 4"."""
+    """The numbered notebooks, or those in a list such as "05", "3, 4" or "assignment"."""
     every = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
-    wanted = [part.zfill(2) for part in (only or "").replace(",", " ").split()]
+    only = (only or "").lower().replace("assignment", ASSIGNMENT)
+    wanted = [part.zfill(2) for part in only.replace(",", " ").split()]
     for part in wanted:
         if not any(notebook.name.startswith(part) for notebook in every):
             numbers = ", ".join(notebook.name[:2] for notebook in every)
@@ -54,10 +60,13 @@ def execute(notebook: Path, run: Run) -> None:
 
 def train(notebook: Path, run: Run) -> None:
     """Run a notebook as far as the cell that scores its model."""
-    content = nbformat.read(notebook, 4)
+    _run(until_trained(nbformat.read(notebook, 4)), notebook, run)
+
+
+def until_trained(content: Any) -> Any:
     ends = [n for n, cell in enumerate(content.cells) if TRAINED in cell.metadata.get("tags", ())]
     del content.cells[max(ends, default=len(content.cells)) + 1 :]
-    _run(content, notebook, run)
+    return content
 
 
 def _run(content: Any, notebook: Path, run: Run) -> Any:
@@ -76,7 +85,7 @@ def _run(content: Any, notebook: Path, run: Run) -> Any:
         executed = papermill.execute_notebook(
             content, None, parameters, kernel_name="python3", language="python", cwd=run.out,
             kernel_manager_class=OwnKernel, stderr_file=sys.stderr, progress_bar=False,
-            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown
+            extra_arguments=QUIET_SHUTDOWN,
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
         print(file=sys.stderr)  # a progress bar may have been cut off

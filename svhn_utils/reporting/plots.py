@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from svhn_utils import metrics
 from svhn_utils.reporting import analysis
 from svhn_utils.reporting.published import Published
-from svhn_utils.reporting.style import BLUE, GREY, ORANGE, SKY, as_percent, panels
+from svhn_utils.reporting.style import BLUE, GREY, ORANGE, SKY, as_percent, panels, type_size
 from svhn_utils.reporting.wording import title
 from svhn_utils.results import Result
 
@@ -134,8 +134,9 @@ def confusion_matrix(axis: Axes, table: pd.DataFrame) -> None:
 
 def confusions(result: Result) -> Figure:
     """A classifier's confusion matrix or, for many classes, its largest cells."""
-    figure, axis = panels(height=3.0)
     names, table = analysis.shown_names(result), result.predictions
+    size = type_size("".join(names.values()))
+    figure, axis = panels(height=1.6 + size / 5.5)
     if len(names) <= 12:
         counts = pd.crosstab(table.truth, table.prediction)
         confusion_matrix(axis, counts.reindex(index=[*names], columns=[*names], fill_value=0))
@@ -147,6 +148,7 @@ def confusions(result: Result) -> Figure:
         axis.xaxis.get_major_locator().set_params(integer=True)
         axis.invert_yaxis()
         axis.grid(False, axis="y")
+    axis.tick_params(axis="y", labelsize=size)
     return figure
 
 
@@ -156,7 +158,7 @@ def reliability(results: Sequence[Result]) -> Figure:
     for result in results:
         confidence = result.predictions.confidence
         stated, accuracy, counts = metrics.reliability(confidence, result.correct)
-        solid = counts >= min(10, counts.max())  # a bin of a few photos is only noise
+        solid = counts >= min(10, int(counts.max()))  # a bin of a few photos is only noise
         error = metrics.calibration_error(confidence, result.correct)
         label = f"{title(result)}: calibration error {error:.3f}"
         curve.plot(stated[solid], accuracy[solid], marker="o", label=label)

@@ -12,7 +12,7 @@ from svhn_utils.reporting import explore, plots
 from svhn_utils.reporting.analysis import shown_names
 from svhn_utils.reporting.page import Page
 from svhn_utils.reporting.published import Published
-from svhn_utils.reporting.style import panels
+from svhn_utils.reporting.style import panels, type_size
 from svhn_utils.reporting.wording import as_text, title
 from svhn_utils.results import Result
 
@@ -25,7 +25,6 @@ def show_data(page: Page, study: str, data: DataSet, result: Result) -> None:
             f"**This data set is absent.** {as_text(data.absent)} Until then, this chapter shows "
             "the recorded run, and no pictures."
         )
-    page.say(f"{as_text(result.facts['source'])}, in {len(names)} classes.")
     members = [np.flatnonzero(train.labels == n) for n in np.unique(train.labels)]
     picks = np.linspace(0, len(members) - 1, min(len(members), 20)).astype(int)
     chosen = train[[members[n][len(members[n]) // 2] for n in picks]]
@@ -35,17 +34,25 @@ def show_data(page: Page, study: str, data: DataSet, result: Result) -> None:
 
     counts = pd.Series(result.facts["classes"])
     tested = result.predictions.truth.value_counts().reindex(counts.index, fill_value=0)
-    worded, places = max(map(len, names.values())) > 2, np.arange(len(counts))
-    figure, axis = panels(height=3.4 if worded else 2.2)
-    axis.bar(places - 0.2, counts, 0.4, label="Training", linewidth=0)
-    axis.bar(places + 0.2, tested, 0.4, label="Test", linewidth=0)
-    # A hundred characters only fit on two lines.
-    labels = ["\n" * (len(names) > 50 and n % 2) + name for n, name in enumerate(names.values())]
-    axis.set_xticks(places, labels, rotation=90 * worded, size=7 if len(names) > 12 else None)
-    axis.set(xlabel="Class", ylabel="Pictures", xlim=(-0.7, len(counts) - 0.3))
-    axis.grid(False, axis="x")
-    figure.legend(loc="outside upper right", ncols=2)
-    page.figure(figure, f"{study}_balance", "Pictures in each class.", [result])
+    worded, size = max(map(len, names.values())) > 2, type_size("".join(names.values()))
+    rows_needed = 1 if size < 10 else -(-len(names) // 25)  # a hundred characters take four
+    figure, axes = panels(
+        rows_needed, 1, (3.4 if worded else 1.1 + 1.1 * rows_needed), squeeze=False, sharey=True
+    )
+    for axis, part in zip(
+        axes.flat, np.array_split(np.arange(len(names)), rows_needed), strict=True
+    ):
+        axis.bar(part - 0.2, counts.iloc[part], 0.4, label="Training", linewidth=0)
+        axis.bar(part + 0.2, tested.iloc[part], 0.4, label="Test", linewidth=0)
+        axis.set_xticks(
+            part, np.array([*names.values()])[part], rotation=90 * worded, size=size - 1
+        )
+        axis.set(ylabel="Pictures", xlim=(part[0] - 0.7, part[-1] + 0.7))
+        axis.grid(False, axis="x")
+    figure.legend(*axis.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    page.figure(
+        figure, f"{study}_balance", f"Pictures in each of the {len(names)} classes.", [result]
+    )
 
 
 def show_jitter(page: Page, study: str, data: DataSet, jitter: Any, result: Result) -> None:
@@ -60,7 +67,9 @@ def show_jitter(page: Page, study: str, data: DataSet, jitter: Any, result: Resu
 
 
 def show_curves(page: Page, name: str, results: Sequence[Result]) -> None:
-    caption = "Loss and validation error. A star marks the epoch that was kept."
+    last = all(result.kept_epoch.epoch == len(result.history) for result in results)
+    kept = "the last" if last else "the best on validation"
+    caption = f"Loss and validation error. A star marks the epoch that was kept, {kept}."
     page.figure(plots.curves(results, as_errors=True), name, caption, results)
 
 
@@ -96,6 +105,13 @@ def _gallery(
     page: Page, rows: list[tuple[Pixels, str]], name: str, caption: str, of: Result
 ) -> None:
     pictures, titles = [row[0] for row in rows], [row[1] for row in rows]
-    columns = 10 if max(map(len, titles), default=0) < 9 else 4
+    columns = (
+        7 if type_size("".join(titles)) > 10 else 10 if max(map(len, titles), default=0) < 9 else 4
+    )
     if rows or not page.run.photos:
-        page.gallery(lambda: explore.gallery(pictures, titles, columns, 0.68), name, caption, [of])
+        page.gallery(
+            lambda: explore.gallery(pictures, titles, columns, 0.9 if columns == 7 else 0.68),
+            name,
+            caption,
+            [of],
+        )

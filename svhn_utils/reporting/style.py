@@ -1,7 +1,7 @@
 """One colour-blind-safe look for every figure."""
 
 import logging
-from importlib.metadata import distribution
+import unicodedata
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,16 +11,17 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from svhn_utils.reporting import fonts
+
 # The Okabe-Ito palette.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#666666"
-CHINESE_FONT = str(distribution("mplfonts").locate_file("mplfonts/fonts/NotoSansCJKsc-Regular.otf"))
-WIDTH = 7.5  # inches; type stays readable both on an A4 page and on a slide
+WIDTH = 7.5  # inches; type stays readable on an A4 page
 
 
 def apply() -> None:
     settings: dict[str, Any] = {"grid.color": "#e6e6e6", "legend.frameon": False}
-    font_manager.fontManager.addfont(CHINESE_FONT)
+    font_manager.fontManager.addfont(fonts.CJK)
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # it has no bold
     settings["font.family"] = ["DejaVu Sans", "Noto Sans CJK SC"]
     settings |= {"axes.spines.top": False, "axes.spines.right": False, "text.parse_math": False}
@@ -36,3 +37,8 @@ def panels(
 
 def as_percent(axis: Axis) -> None:
     axis.set_major_formatter(PercentFormatter(1))
+
+
+def type_size(text: str) -> int:
+    """Chinese characters differ by a stroke, and need twice the size of letters."""
+    return 15 if any(unicodedata.east_asian_width(character) == "W" for character in text) else 8

@@ -22,6 +22,14 @@ def title(result: Result) -> str:
     return name + (f" ({notes})" if notes else "")
 
 
+def distinct(results: Iterable[Result]) -> list[Result]:
+    """Without any that only repeats an earlier one, as a run's V4 does if it is the shipped one."""
+    first: dict[str, Result] = {}
+    for result in results:
+        first.setdefault(result.predictions.to_csv(), result)
+    return list(first.values())
+
+
 def score(result: Result) -> str:
     accuracy, low, high = accuracy_interval(result.correct)
     form = ".2%" if accuracy > 0.97 else ".1%"
@@ -44,18 +52,25 @@ def gap(first: Result, second: Result) -> str:
 
 
 def provenance(results: Iterable[Result]) -> list[str]:
-    """Data, training-set size and hardware, once for each run and data set."""
-    groups: dict[tuple[str, str, str, str], list[Result]] = {}
+    """Data, training-set size and hardware, in plain words."""
+    groups: dict[tuple[str, str, str], list[Result]] = {}
     for result in results:
         facts = result.facts
-        origin = "From the record" if result.recorded else "This run"
-        start = "; backbone from RANDOM weights" if facts["start"] == "random backbone" else ""
-        groups.setdefault((origin, facts["profile"], facts["source"], start), []).append(result)
-    return [
-        f"{origin} ({profile}, seed {each(group, 'seed')}). {source}; "
-        f"{each(group, 'train_images', ',')} fitted{start}. {each(group, 'hardware')}."
-        for (origin, profile, source, start), group in groups.items()
-    ]
+        run = f"{'the recorded' if result.recorded else 'a'} {facts['profile']} run"
+        run += ", from a RANDOM backbone" if facts["start"] == "random backbone" else ""
+        groups.setdefault((facts["source"], facts["hardware"], run), []).append(result)
+    lines, said = [], ""
+    for (source, hardware, run), group in sorted(groups.items()):
+        names = [*dict.fromkeys(r.facts.get("title", r.name).partition(":")[0] for r in group)]
+        who = "; ".join(names[:3]) + f"; and {len(names) - 3} more" * (len(names) > 3)
+        lines += [f"The data is {source}."] * (source != said)
+        lines.append(
+            (f"{who}: learnt" if len(groups) > 1 else "Learnt")
+            + f" from {each(group, 'train_images', ',')} pictures in {run}, with seed "
+            f"{each(group, 'seed')}, on {hardware}."
+        )
+        said = source
+    return lines
 
 
 def each(results: Iterable[Result], fact: str, form: str = "") -> str:

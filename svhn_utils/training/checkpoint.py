@@ -62,7 +62,8 @@ class Checkpoint(keras.callbacks.Callback):
         row.pop("learning_rate", None)
         row["weights"] = checksum(self.model.weights)
         self.state["history"].append(row | {"minutes": (time.perf_counter() - self.started) / 60})
-        self.bar.set_postfix_str(f"validation {row['val_accuracy']:.1%}", refresh=False)
+        if "val_accuracy" in row:
+            self.bar.set_postfix_str(f"validation {row['val_accuracy']:.1%}", refresh=False)
         self.state["callbacks"] = [
             # Keras flips the sign of min_delta each time that it starts.
             {

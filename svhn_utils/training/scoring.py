@@ -10,6 +10,7 @@ import pandas as pd
 
 from svhn_utils.data import labels
 from svhn_utils.data.classified import DataSet
+from svhn_utils.data.crops import Crops
 from svhn_utils.outputs import output
 from svhn_utils.results import Result
 from svhn_utils.training.fit import phases_of
@@ -54,6 +55,8 @@ def score(name: str, model: keras.Model, data: DataSet, change: Change, headline
     with in_float32(model):
         outputs = predict(model, change(data.test.images) if change else data.test.images)
     facts |= {"data": data.name, "rendered": data.rendered, "source": data.describe()}
+    if isinstance(data, Crops):
+        facts["padding"] = data.padding
     if headline and data.classes:  # all that its chapter draws, so that the record needs no data
         counts = np.bincount(data.train.labels, minlength=len(data.classes)).tolist()
         facts["classes"] = dict(zip(data.classes, counts, strict=True))

@@ -15,9 +15,10 @@ from onnxruntime import quantization
 from svhn_utils.data.svhn import Photo
 from svhn_utils.errors import InputError
 from svhn_utils.files import write_json
-from svhn_utils.reading.reader import FORMAT
+from svhn_utils.reading.engine import Networks
 from svhn_utils.reading.stored import Network, load_network
 from svhn_utils.reading.strips import Floats
+from svhn_utils.reading.v4_folder import FORMAT
 from svhn_utils.training.hardware import in_float32
 from svhn_utils.training.onnx_export import quietly, to_onnx
 from svhn_utils.training.predict import as_network
@@ -27,6 +28,7 @@ from svhn_utils.training.v4.calibrate import calibrate
 from svhn_utils.training.v4.materials import Materials
 
 MOST_LOST = 0.002  # of validation accuracy, against Keras
+MOST_CELLS_LOST = 0.01  # the locator is judged by single cells, and a number has several
 
 
 class _Samples(quantization.CalibrationDataReader):
@@ -38,28 +40,35 @@ class _Samples(quantization.CalibrationDataReader):
 
 
 def export_v4(
-    models: dict[str, keras.Model], validation: Materials, photos: list[Photo], scenes: int,
-    folder: Path,
-) -> dict[str, Any]:  # fmt: skip
-    """Write the reader, the locator and their calibration; return what is known of each."""
-    rng, networks = np.random.default_rng(1), {}
-    kinds: dict[str, Any] = {
-        "reader": (
-            reader_examples.batches(validation, reader_examples.Mix(), rng),
-            reader_examples,
-        ),
-        "locator": (locator_examples.batches(validation, rng), locator_examples),
-    }
-    for name, (batches, examples) in kinds.items():
-        samples = [inputs for inputs, _ in islice(batches, 1 + scenes // 15)]
+    models: list[keras.Model], validation: Materials, photos: list[Photo], scenes: int, folder: Path
+) -> dict[str, Any]:
+    """Write the networks by their names, and their calibration; return what is known of each."""
+    known = {}
+    for model in models:
+        examples = locator_examples if model.name == "locator" else reader_examples
         judge = partial(examples.judge, materials=validation)
-        facts, history = training_of(models[name])
-        networks[name] = export(models[name], folder / f"{name}.onnx", samples, judge)
-        networks[name] |= {"parameters": facts["parameters"], "history": history.to_dict("records")}
-    locator, reader = (load_network(folder / f"{name}.onnx") for name in ("locator", "reader"))
-    calibration = calibrate(locator, reader, photos, validation, scenes)
-    write_json(folder / "v4.json", {"format": FORMAT, "calibration": calibration})
-    return networks
+        facts, history = training_of(model)
+        samples = typical_inputs(model.name, validation, 1 + scenes // 20)
+        known[model.name] = export(model, folder / f"{model.name}.onnx", samples, judge) | {
+            "parameters": facts["parameters"],
+            "history": history.to_dict("records"),
+        }
+    networks = Networks(**{name: load_network(folder / f"{name}.onnx") for name in known})
+    calibration = calibrate(networks, photos, validation, scenes)
+    config = {"format": FORMAT, "networks": list(known), "calibration": calibration}
+    write_json(folder / "v4.json", config)
+    return known
+
+
+def typical_inputs(network: str, materials: Materials, count: int) -> list[Floats]:
+    """Batches from which quantisation learns each layer's range."""
+    rng = np.random.default_rng(1)
+    if network == "locator":
+        batches = locator_examples.batches(materials, rng, 4)
+    else:
+        made = reader_examples.examples(materials, reader_examples.Mix(), rng)
+        batches = reader_examples.batches(made, 16)
+    return [inputs.astype(np.float32) for inputs, _ in islice(batches, count)]
 
 
 def export(
@@ -69,23 +78,26 @@ def export(
     judge: Callable[[Network], dict[str, float]],
 ) -> dict[str, Any]:
     """Write the fastest form of `model` that keeps its accuracy, and say how each form scored."""
+    most = MOST_CELLS_LOST if model.name == "locator" else MOST_LOST
     with in_float32(model):
         scores = {"keras": judge(as_network(model))["val_accuracy"]}
     with tempfile.TemporaryDirectory() as scratch:
         forms = {name: Path(scratch) / f"{name}.onnx" for name in ("int8", "float32")}
         to_onnx(model, forms["float32"])
-        with quietly():
-            _quantise(forms["float32"], samples, forms["int8"])
+        quantise(forms["float32"], samples, forms["int8"])
         for name, form in forms.items():
             scores[name] = judge(load_network(form))["val_accuracy"]
-            if scores["keras"] - scores[name] <= MOST_LOST:
+            if scores["keras"] - scores[name] <= most:
                 file.write_bytes(form.read_bytes())
                 return {"form": name, "validation": scores}
     found = ", ".join(f"{name} {score:.2%}" for name, score in scores.items())
-    raise InputError(f"{model.name}: ONNX loses more than 0.2 points on validation ({found})")
+    raise InputError(
+        f"{model.name}: ONNX loses more than {100 * most:g} points on validation ({found})"
+    )
 
 
-def _quantise(plain: Path, samples: list[Floats], int8: Path) -> None:
+@quietly()
+def quantise(plain: Path, samples: list[Floats], int8: Path) -> None:
     quantization.quant_pre_process(plain, plain, skip_symbolic_shape=True)
     graph = onnx.load(plain).graph
     head = [node.name for node in graph.node if node.op_type == "Conv"][-1]

@@ -1,8 +1,8 @@
 """What V4's training pictures are made from, split before anything is made."""
 
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,54 +11,23 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from svhn_utils.corners import sides, straighten
 from svhn_utils.data import signs
 from svhn_utils.data.fonts import bundled_fonts, installed_fonts
-from svhn_utils.data.signs import Boxes
+from svhn_utils.data.scene_text import Word, read_scenes, read_words
 from svhn_utils.data.source import Source
 from svhn_utils.data.svhn import Photo, is_validation
+from svhn_utils.data.tiles import Tile
 from svhn_utils.errors import InputError
 from svhn_utils.files import fingerprint
 from svhn_utils.folders import find_child, find_pictures
 from svhn_utils.images import Box, Pixels, load_image, load_reduced, resize
 from svhn_utils.parallel import in_parallel
+from svhn_utils.reading.locate import propose
+from svhn_utils.reading.stored import Network
 
-LARGEST_DIGIT = 40  # pixels; neither network sees more, so photos are kept no larger
-
-
-@dataclass(frozen=True)
-class Tile:
-    """A picture with the boxes of one number's digits. Empty text means "no number in the box"."""
-
-    pixels: Pixels
-    text: str
-    boxes: Boxes
-
-    @cached_property
-    def box(self) -> Box:
-        return Box(*self.boxes[:, :2].min(axis=0).tolist(), *self.boxes[:, 2:].max(axis=0).tolist())
-
-    @cached_property
-    def digit_height(self) -> float:
-        return max(float((self.boxes[:, 3] - self.boxes[:, 1]).mean()), 1)
-
-    def scaled(self, factor: float, widen: float = 1.0) -> "Tile":
-        height, width = self.pixels.shape[:2]
-        size = max(round(width * factor * widen), 1), max(round(height * factor), 1)
-        boxes = self.boxes * ((size[0] / width, size[1] / height) * 2)
-        return Tile(resize(self.pixels, *size), self.text, boxes)
-
-    def tilted(self, rng: Generator) -> "Tile":
-        turn, lean = rng.normal(0, 0.06 if rng.random() < 0.8 else 0.18), rng.normal(0, 0.1)
-        linear = np.array([[1, lean - turn], [turn, 1]])
-        left, top, right, bottom = self.box
-        centre = np.array([left + right, top + bottom]) / 2
-        shift = centre - linear @ centre
-        matrix, size = np.column_stack([linear, shift]), self.pixels.shape[1::-1]
-        pixels = cv2.warpAffine(self.pixels, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-        # Digits do not fill the corners of their boxes, so those move but hardly grow.
-        moved = signs.map_boxes(self.boxes, linear) + np.tile(shift, 2)
-        growth = (moved[:, 2:] - moved[:, :2] - self.boxes[:, 2:] + self.boxes[:, :2]) / 4
-        return Tile(np.asarray(pixels, np.uint8), self.text, moved + np.hstack([growth, -growth]))
+LARGEST_DIGIT = 40  # pixels; no network sees more, so photos are kept no larger
+WALL_SIDE = 640
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,25 +35,36 @@ class Materials:
     photos: list[Tile]
     backgrounds: list[Pixels]
     fonts: list[list[Path]]  # by family, so that a large one is drawn no more often
-    mistakes: tuple[Tile, ...] = ()  # number-free boxes that the locator fell for
-    steep: float = 0  # the share of rendered numbers that are seen from far off to one side
+    scenes: Sequence[tuple[Pixels, list[Word]]] = ()
+    words: Sequence[Tile] = ()  # real ones, on their own or cut from the scenes
+    numbers: Sequence[Tile] = ()  # likewise
+    lookalikes: Sequence[Tile] = ()  # parts of the backgrounds that a locator took for numbers
 
     def digest(self) -> str:
-        pictures = [*self.backgrounds, *(tile.pixels for tile in self.photos)]
-        labels = [(tile.text, tile.boxes.tolist()) for tile in self.photos]
+        tiles = [*self.photos, *self.words, *self.numbers, *self.lookalikes]
+        pictures = [*self.backgrounds, *(t.pixels for t in tiles), *(s[0] for s in self.scenes)]
+        labels = [(tile.text, tile.boxes.tolist()) for tile in tiles]
+        labels += [(word.text, word.corners.tolist()) for _, words in self.scenes for word in words]
         fonts = [[(file.name, file.stat().st_size) for file in family] for family in self.fonts]
         return fingerprint([zlib.crc32(picture.tobytes()) for picture in pictures], labels, fonts)
+
+    @cached_property
+    def legible(self) -> Materials:
+        """Without the smallest photos, whose digits do not survive being spliced."""
+        photos = [tile for tile in self.photos if tile.digit_height >= 19]
+        return replace(self, photos=photos or self.photos)
 
     def font(self, rng: Generator) -> Path:
         return Path(pick(pick(self.fonts, rng), rng))
 
     def wall(self, height: int, width: int, rng: Generator) -> Pixels:
         """A number-free picture: part of a background at any scale, or a drawn wall."""
-        if not self.backgrounds or rng.random() < 0.2:
-            return _cluttered(signs.plain_wall(height, width, rng), rng)
+        if not self.backgrounds or rng.random() < 0.3:
+            wall = signs.plain_wall(height, width, rng)
+            return _cluttered(wall, rng) if rng.random() < 0.5 else wall
         photo = pick(self.backgrounds, rng)
         fits = min(photo.shape[0] / height, photo.shape[1] / width)
-        zoom = min(np.exp(rng.uniform(-1.0, 1.1)), fits)
+        zoom = min(np.exp(rng.uniform(-1.5, 1.1)), fits)
         rows, columns = max(int(height * zoom), 1), max(int(width * zoom), 1)
         top, left = (
             rng.integers(side + 1) for side in np.subtract(photo.shape[:2], (rows, columns))
@@ -95,6 +75,17 @@ class Materials:
 
 def pick(choices: Any, rng: Generator) -> Any:
     return choices[rng.integers(len(choices))]
+
+
+def reused(make: Callable[[], Tile], uses: int, rng: Generator) -> Iterator[Tile]:
+    """Each made tile several times, far apart. Making one costs more than learning from it."""
+    pool: list[Tile] = []
+    while True:
+        if len(pool) < 150 * uses:
+            pool += [make()] * uses
+        index = rng.integers(len(pool))
+        pool[index], pool[-1] = pool[-1], pool[index]
+        yield pool.pop()
 
 
 def split_photos(source: Source) -> tuple[list[Photo], list[Photo]]:
@@ -109,11 +100,18 @@ def split_photos(source: Source) -> tuple[list[Photo], list[Photo]]:
 
 
 def split_backgrounds(source: Source) -> dict[str, list[Path]]:
-    """In natural order: five eighths to train on, one to validate on, and two to test on."""
-    folder = find_child(source.folder, "backgrounds")
-    files = list(find_pictures([folder])) if folder else []
+    """`backgrounds` in natural order: five eighths to train on, one to validate on, two to test on.
+
+    `streets` adds to the first two.
+    """
+    folders = (find_child(source.folder, name) for name in ("backgrounds", "streets"))
+    files, streets = (list(find_pictures([folder])) if folder else [] for folder in folders)
     first, second = len(files) * 5 // 8, len(files) * 6 // 8
-    return {"train": files[:first], "validation": files[first:second], "test": files[second:]}
+    return {
+        "train": files[:first] + [file for file in streets if not is_validation(file.name)],
+        "validation": files[first:second] + [file for file in streets if is_validation(file.name)],
+        "test": files[second:],
+    }
 
 
 def split_fonts(source: Source) -> dict[str, list[list[Path]]]:
@@ -130,13 +128,13 @@ def split_fonts(source: Source) -> dict[str, list[list[Path]]]:
 
 
 def load(source: Source) -> tuple[Materials, Materials]:
-    """For training and for validation. They share no photo, background or font family."""
+    """For training and for validation. They share no photo, background, word or font family."""
     backgrounds, fonts = split_backgrounds(source), split_fonts(source)
     training, validation = (
         gather(photos, backgrounds[split], fonts[split])
         for split, photos in zip(("train", "validation"), split_photos(source), strict=True)
     )
-    return training, validation
+    return _with_text(training, source, False), _with_text(validation, source, True)
 
 
 def gather(photos: list[Photo], backgrounds: Iterable[Path] = (), fonts: Any = ()) -> Materials:
@@ -144,8 +142,43 @@ def gather(photos: list[Photo], backgrounds: Iterable[Path] = (), fonts: Any = (
         whole = Tile(load_image(photo.path, photo.box), photo.number, np.array(photo.boxes))
         return whole.scaled(min(LARGEST_DIGIT / whole.digit_height, 1))
 
-    walls = [load_reduced(file, 640)[0] for file in backgrounds]
+    walls = [load_reduced(file, WALL_SIDE)[0] for file in backgrounds]
     return Materials(list(in_parallel(tile, photos)), walls, fonts)
+
+
+def _with_text(materials: Materials, source: Source, held_out: bool) -> Materials:
+    def of_this_split(labels: dict[Path, Any]) -> list[tuple[Pixels, Any]]:
+        files = [file for file in labels if is_validation(file.name) == held_out]
+        return [(load_image(file), labels[file]) for file in files]
+
+    scenes = of_this_split(read_scenes(source.folder))
+    tiles = [_tile(*word, 0.04) for word in of_this_split(read_words(source.folder))]
+    tiles += [
+        _tile(straighten(pixels, word.corners, 0.4), word.text, 0.4)
+        for pixels, words in scenes
+        for word in words
+        if word.text and sides(word.corners)[1] > 10
+    ]
+    words = [tile for tile in tiles if tile.text.isalpha() and tile.text not in ("I", "O")]
+    numbers = [tile for tile in tiles if tile.text.isdigit()]
+    return replace(materials, scenes=scenes, words=words, numbers=numbers)
+
+
+def with_lookalikes(materials: Materials, locator: Network) -> Materials:
+    """Windows, lamps and railings are what a reader must learn to read as nothing."""
+
+    def found_in(photo: Pixels) -> list[Tile]:
+        # What the locator is sure of may well be a number that the background holds after all.
+        doubtful = (each for each in propose(locator, photo, 10) if each.score < 0.62)
+        return [_tile(straighten(photo, each.corners, 0.4), "", 0.4) for each in doubtful]
+
+    found = in_parallel(found_in, materials.backgrounds)
+    return replace(materials, lookalikes=[tile for tiles in found for tile in tiles])
+
+
+def _tile(pixels: Pixels, text: str, padding: float) -> Tile:
+    box = Box(0, 0, *pixels.shape[1::-1]).padded(-padding / (1 + 2 * padding))
+    return Tile(pixels, text, np.array([box])).scaled(min(LARGEST_DIGIT / box.height, 1))
 
 
 def _cluttered(wall: Pixels, rng: Generator) -> Pixels:
