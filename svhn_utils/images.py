@@ -23,6 +23,7 @@ Source = str | os.PathLike[str] | bytes | bytearray | IO[bytes] | Image.Image | 
 PADDING = 0.15  # of a number's box, added on each side before cropping
 MAX_PIXELS = 250_000_000  # above a 200-megapixel phone's
 MAX_STREAM_BYTES = 500_000_000
+_AT_72_DPI = b"\xff\xe0\0\x10JFIF\0\1\1\1\0\x48\0\x48\0\0"
 
 pillow_heif.register_heif_opener()
 Image.init()
@@ -182,7 +183,8 @@ def _decode_or_repair(file: Path | bytes, enough: int) -> tuple[Pixels, float]:
                 return _decode(_without_metadata(start + _content(stream)), enough)
             if not start.startswith(b"\xff\xd8"):
                 raise
-            jpeg = (start + _content(stream)).removesuffix(b"\xff")
+            # Told the resolution, Pillow does not look for it in EXIF, which may be damaged.
+            jpeg = (start[:2] + _AT_72_DPI + start[2:] + _content(stream)).removesuffix(b"\xff")
         # If a JPEG lacks more than its end marker, what is put in the gap shows in the pixels.
         one, other = (_decode(jpeg + gap * 64 + b"\xff\xd9", enough) for gap in (b"\0", b"\xaa"))
         if not np.array_equal(one[0], other[0]):

@@ -149,6 +149,8 @@ def test_the_recorded_profile_follows_a_renewed_record(rendered, tmp_path):
 def test_a_figure_names_every_seed_and_training_size_behind_it():
     results = [load_result(RECORD, name) for name in ("ablation-digits-all-1", "digits-best")]
     sizes = " or ".join(f"{result.facts['train_images']:,}" for result in results)
-    (line,) = wording.provenance(results)
-    assert "seed 0 or 1)" in line
-    assert f"; {sizes} fitted" in line
+    results[1].facts["hardware"] = results[0].facts["hardware"]
+    data, line = wording.provenance(results)
+    assert results[0].facts["source"] in data
+    assert f"from {sizes} pictures" in line
+    assert "with seed 0 or 1," in line

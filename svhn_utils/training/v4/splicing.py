@@ -106,5 +106,5 @@ def _polarity(tile: Tile) -> int:
 
 def _matched(piece: Pixels, mean: np.ndarray, deviation: np.ndarray, sign: int) -> Pixels:
     grey = piece[..., 1:2].astype(np.float32)
-    grey = sign * (grey - grey.mean()) / (grey.std() + 1)
+    grey = sign * (grey - grey.mean()) / (grey.std() + 1)  # type: ignore[assignment]
     return np.asarray((grey * 0.9 * deviation.ravel() + mean.ravel()).clip(0, 255), np.uint8)
