@@ -76,6 +76,6 @@ if __name__ == "__main__":
     files = Path(listing).read_text().splitlines()
     cv2.setNumThreads(1)
     read = {"rapidocr": rapidocr, "tesseract": tesseract}[peer](kind)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         for file, number in zip(files, pool.map(read, files), strict=True):
             print(json.dumps({"path": file, "text": number or None}))
