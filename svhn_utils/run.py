@@ -87,13 +87,13 @@ class Run:
         return DataSet(study, classes, blanks, blanks, preparation, settings=settings, absent=why)
 
     def load_imagenet(self, backbone: Any) -> None:
-        """Give Keras' EfficientNetB0 its pretrained weights, from the model hub."""
+        """Give Keras' EfficientNetB0 or `resnet18` its pretrained weights, from the model hub."""
         from svhn_utils.models import imagenet
 
         backbone.start = "ImageNet"
         try:
             if not self.uses_record:
-                imagenet.load_weights(backbone, imagenet.weights_file())
+                imagenet.load_weights(backbone, imagenet.weights_file(backbone.name))
         except imagenet.UnavailableError:
             if not self.source.rendered:
                 raise

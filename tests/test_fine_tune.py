@@ -81,7 +81,7 @@ def test_a_figure_that_it_misread_is_learnt(tmp_path):
     box = ",".join(map(str, sign("2Y0", 30, (200, 150))[1]))
     rows = "".join(f"{text}.png,{text},{box}\n" for text in texts)
     (folder / "labels.csv").write_text(f"filename,number,left,top,right,bottom\n{rows}")
-    outcome = fine_tune.fine_tune(folder, tmp_path / "out", 60, 0)
+    outcome = fine_tune.fine_tune(folder, tmp_path / "out", 120, 0)
     assert (sum(outcome.before), outcome.better) == (0, True)
     reader = Reader(tmp_path / "out")
     assert reader.read(with_a_strange_seven("674")).text == "674"

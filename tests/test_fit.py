@@ -15,6 +15,7 @@ from svhn_utils.errors import InputError
 from svhn_utils.files import PROJECT
 from svhn_utils.models import imagenet
 from svhn_utils.models.layers import FusedBatchNorm, fused
+from svhn_utils.models.resnet import resnet18
 from svhn_utils.run import open_run
 from svhn_utils.training.batches import Batches
 from svhn_utils.training.fit import fit, phases_of
@@ -217,6 +218,21 @@ def test_pytorch_kernels_are_turned_the_right_way(tmp_path):
     ]
     with pytest.raises(InputError, match='weights="imagenet"'):
         imagenet.load_weights(build().get_layer("backbone"), file)
+
+
+def test_resnet18_has_the_published_stages_and_keeps_its_own_last_layer(tmp_path):
+    model = resnet18((48, 48, 1), 7)
+    assert sum(np.prod(weight.shape) for weight in model.trainable_weights[:-2]) == 2_782_784
+    assert model.layers[-3].input.shape == (None, 4, 4, 256)
+    ones = {
+        f"{layer.name}.{imagenet.WEIGHTS[weight.name]}": np.ones(weight.shape[::-1], np.float32)
+        for layer in model.layers[:-1]
+        for weight in layer.weights
+    }
+    assert {"conv1.weight", "layer3.0.downsample.1.running_var"} < {*ones}
+    save_file(ones, tmp_path / "w.safetensors")
+    imagenet.load_weights(model, tmp_path / "w.safetensors")
+    assert [(w == 1).all() for w in model.get_weights()] == [True] * len(ones) + [False] * 2
 
 
 def test_a_dropped_imagenet_download_is_a_named_error(unmarked, tmp_path, monkeypatch):

@@ -30,6 +30,7 @@ from tests.cells import run_cells
 from tests.samples import program, sign, svhn
 
 PICTURE, TABLE = MSO_SHAPE_TYPE.PICTURE, MSO_SHAPE_TYPE.TABLE
+TRAINED = [name for name in COMPANIONS if name not in ("gtsrb-resnet18", "gtsrb-committee")]
 
 
 def report(data, out, *more):
@@ -48,7 +49,7 @@ def test_each_model_has_a_row_that_follows_from_its_predictions(run):
     table = pd.read_csv(run.report / "results.csv", index_col="model")
     assert {"v1", "v2", "v3", "v4-crop", "v4-photo", "v4-photo-shipped"} <= set(table.index)
     assert table.start["v3"] == "random backbone"
-    assert set(COMPANIONS) <= set(table.index)
+    assert set(TRAINED) <= set(table.index)
     assert table.data["digits-best"] == "rendered digits"
     truth = {photo.name: photo.number for photo in run.source.splits["test"]}
     for name, row in table[table.data == "rendered house numbers"].iterrows():
@@ -67,15 +68,28 @@ def test_every_page_and_table_is_marked_as_rendered(run):
 
 
 def test_a_saved_study_classifies_as_it_was_scored(run, rendered):
-    sizes = [len(Classifier(run.classifier(model)).classes) for model in COMPANIONS]
+    sizes = [len(Classifier(run.classifier(model)).classes) for model in TRAINED]
     assert sizes == [10] * 6 + [43] * 2 + [3] * 2
     for name, images in (("gtsrb", "gtsrb/GTSRB/Final_Test/Images"), ("hanzi", "hanzi")):
-        for model in (model for model in COMPANIONS if model.startswith(name)):
+        for model in (model for model in TRAINED if model.startswith(name)):
             classifier = Classifier(run.classifier(model))
             classifier.temperature = 1  # results hold the network's own probabilities
             for row in run.result(model).predictions.itertuples():
                 top = classifier.top(rendered / images / row.file, 43)
                 assert top[row.prediction] == pytest.approx(row.confidence, abs=1e-3)
+
+
+def test_an_edited_committee_is_trained_and_gives_the_surer_answer(rendered, tmp_path):
+    edit = {"run.budget(8, quick=4)": "1"}
+    made = run_cells("11", edit, "def surer_of", PROFILE="tiny", DATA=rendered, OUT=tmp_path)
+    results = [made[name] for name in ("alone", "pretrained", "committee")]
+    assert not any(result.recorded for result in results)
+    classifier = Classifier(made["run"].classifier("gtsrb-resnet18"))
+    classifier.temperature = 1
+    for small, large, joint in zip(*(r.predictions.itertuples() for r in results), strict=True):
+        assert joint == max(small, large, key=lambda row: row.confidence)
+        top = classifier.top(rendered / "gtsrb/GTSRB/Final_Test/Images" / large.file, 43)
+        assert top[large.prediction] == pytest.approx(large.confidence, abs=1e-3)
 
 
 def test_chinese_glyphs_travel_with_the_report(run):

@@ -63,6 +63,28 @@ def test_a_locator_that_gives_its_targets_proposes_the_true_corners():
     assert float(locator_loss(wanted[None], perfect)) == pytest.approx(0, abs=1e-4)
 
 
+@pytest.mark.parametrize(("digit", "role"), [(5, 0), (8, -1), (18, 1), (30, -1), (50, 0)])
+def test_only_digits_near_the_locators_range_may_count_as_a_number(digit, role):
+    corners = corners_of(Box(84 - digit, 84 - digit / 2, 84 + digit, 84 + digit / 2))
+    wanted = locator_examples.targets([locator_examples.Label("123", corners, digit)])
+    assert wanted[10, 10, 0] == role
+
+
+@pytest.mark.parametrize(
+    ("reach", "plain", "searched"), [(0.6, True, False), (0.6, False, True), (0.02, True, True)]
+)
+def test_the_finest_level_is_spared_only_by_a_large_and_plain_number(reach, plain, searched):
+    widths = []
+
+    def locator(pixels):
+        widths.append(pixels.shape[2])
+        outline = reach * np.array([-2, -1, 2, -1, 2, 1, -2, 1])
+        return np.float32([[[[9 if len(widths) == 1 else -9, *outline]]]])
+
+    locate.propose(locator, np.zeros((1000, 1400, 3), np.uint8), 4, lambda proposal: plain)
+    assert (max(widths) > 1400) == searched
+
+
 def test_materials_are_split_before_anything_is_made(rendered, tmp_path):
     names = [
         {photo.name for photo in part} for part in materials.split_photos(open_source(rendered))

@@ -1,4 +1,4 @@
-"""Pretrained weights for Keras' EfficientNetB0, from the model hub."""
+"""Pretrained weights for Keras' EfficientNetB0 and for `resnet18`, from the model hub."""
 
 import re
 from pathlib import Path
@@ -11,8 +11,12 @@ from safetensors.numpy import load_file
 from svhn_utils.errors import InputError
 
 # Google's Noisy Student weights (Xie et al., 2020). They pad as Keras' network does.
-REPOSITORY = "timm/tf_efficientnet_b0.ns_jft_in1k"
-REVISION = "625afb926af7ee851c12bdfef4520d7b2ba679d5"
+EFFICIENTNET = "timm/tf_efficientnet_b0.ns_jft_in1k", "625afb926af7ee851c12bdfef4520d7b2ba679d5"
+# Wightman et al., 2021
+RESNET = (
+    "timm/resnet18.a1_in1k",
+    "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+)
 MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 LAYERS = {
     "stem_conv": "conv_stem", "stem_bn": "bn1", "top_conv": "conv_head", "top_bn": "bn2",
@@ -29,12 +33,13 @@ class UnavailableError(InputError):
     """The weights are not in the cache, and the download failed."""
 
 
-def weights_file() -> Path:
+def weights_file(network: str = "EfficientNetB0") -> Path:
+    repository, revision = RESNET if network == "resnet18" else EFFICIENTNET
     try:
-        file = huggingface_hub.hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION)
+        file = huggingface_hub.hf_hub_download(repository, "model.safetensors", revision=revision)
     except Exception as error:  # a dropped connection is raised by whichever client was in use
         raise UnavailableError(
-            f"The ImageNet weights (huggingface.co/{REPOSITORY}) could not be downloaded "
+            f"The ImageNet weights (huggingface.co/{repository}) could not be downloaded "
             f"({type(error).__name__}). Run again when connected, or point HF_HOME at a cache "
             "that holds them."
         ) from error
@@ -42,21 +47,23 @@ def weights_file() -> Path:
 
 
 def load_weights(backbone: keras.Model, file: Path) -> None:
-    tensors = load_file(file)
+    tensors, resnet = load_file(file), backbone.name == "resnet18"
     try:
-        for layer in backbone.layers:
+        for layer in backbone.layers[: -1 if resnet else None]:  # its last layer is the study's own
             if isinstance(layer, keras.layers.Normalization):
                 layer.set_weights([MEAN, DEVIATION**2, np.array(0)])
                 layer.finalize_state()
                 continue
             for weight in layer.weights:
-                value = tensors[f"{timm_name(layer.name)}.{WEIGHTS[weight.name]}"]
+                name = layer.name if resnet else timm_name(layer.name)
+                value = tensors[f"{name}.{WEIGHTS[weight.name]}"]
                 if value.ndim == 4:  # PyTorch keeps kernels as (out, in, height, width)
                     value = value.transpose((2, 3, 0, 1) if "dw" in layer.name else (2, 3, 1, 0))
                 weight.assign(value)
     except (KeyError, ValueError) as error:
         raise InputError(
-            f"run.load_imagenet is for EfficientNetB0 without its top, not for {backbone.name}. "
+            "run.load_imagenet is for EfficientNetB0 without its top and for resnet18, not for "
+            f"{backbone.name}. "
             'Remove that line, and build your backbone with weights="imagenet".'
         ) from error
 

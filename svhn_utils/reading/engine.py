@@ -18,6 +18,7 @@ MOST_READ = 16  # outlines of one photo
 SURE = 0.9  # a reading less likely than this gets a second opinion
 SECOND_SAY = 0.65  # the second reader's share of their vote
 OTHER_STRETCHES = (1.05, 2.0)  # without a second reader, the first looks again at these
+AT_EDGE = 0.7  # however clear a number at the edge is, more of it may lie outside
 _FEWER_BLANKS = [0.2] + [1] * 10
 
 
@@ -35,17 +36,17 @@ class Candidate:
     probability: float  # the readers' own
     looks: list[Floats]  # the columns of each reading of it
     evidence: dict[str, float] = field(default_factory=dict)  # what its confidence is made from
+    at_edge: bool = False
 
 
 def log_odds(probability: float) -> float:
     return math.log((probability + 1e-4) / (1 - min(probability, 1) + 1e-4))
 
 
-def confidence(evidence: dict[str, float], calibration: dict[str, Any]) -> float:
+def confidence(found: Candidate, calibration: dict[str, Any]) -> float:
     """A logistic regression, fitted on validation photos."""
-    weights = calibration["weights"]
-    total = calibration["bias"] + sum(weight * evidence[name] for name, weight in weights.items())
-    return 1 / (1 + math.exp(-total))
+    terms = (weight * found.evidence[name] for name, weight in calibration["weights"].items())
+    return (AT_EDGE if found.at_edge else 1) / (1 + math.exp(-calibration["bias"] - sum(terms)))
 
 
 def is_close_up(pixels: Pixels) -> bool:
@@ -79,33 +80,45 @@ def read_photo(networks: Networks, pixels: Pixels) -> list[Candidate]:
                 "finding": log_odds(proposal.score),
                 "support": math.log(1e-3 + sum(p.support for p, _ in same)),
                 "agreement": votes / (1e-6 + sum(p.weight * _turnout(read) for p, read in nearby)),
-                # Railings and lamps pass for 1 and 0, but little passes for three other digits.
-                "telling": math.log(min(sum(0.4 if c in "01" else 1 for c in found.text), 3)),
-                "at_edge": float(_at_edge(found, *pixels.shape[1::-1])),
+                "telling": math.log(_telling(found.text)),
             }
-            plausible = proposal.score > 0.25 and found.probability > 0.2
-            if not (plausible and not is_close_up(pixels) and _is_turned(networks, pixels, found)):
-                candidates.append(found)
+            found.at_edge = _at_edge(found, *pixels.shape[1::-1])
+            candidates.append(found)
     return candidates
 
 
 def _ballots(networks: Networks, pixels: Pixels) -> list[tuple[Proposal, list[Candidate]]]:
     """Each proposal that could change the vote, weightiest first, with what is read in it."""
     ballots: list[tuple[Proposal, list[Candidate]]] = []
-    for proposal in propose(networks.locator, pixels, 7 if is_close_up(pixels) else 32):
+    known: dict[Box, list[Candidate]] = {}
+
+    def spell(proposal: Proposal) -> list[Candidate]:
+        if (box := proposal.box) not in known:
+            known[box] = _spellings(networks, straighten(pixels, proposal.corners), box)
+        return known[box]
+
+    def is_plain(proposal: Proposal) -> bool:
+        spellings = spell(proposal) if proposal.score > 0.5 else []
+        return any(c.probability > SURE and _telling(c.text) > 1 for c in spellings)
+
+    for proposal in propose(networks.locator, pixels, 7 if is_close_up(pixels) else 32, is_plain):
         read = [(other, c.probability) for other, found in ballots for c in found]
         long_shot = any(p > SURE and proposal.score < 0.45 * other.score for other, p in read)
         rivals = [other for other, p in read if p > 0.5 and touches(other.box, proposal.box)]
         outvoted = any(proposal.weight < 0.1 * other.weight for other in rivals)
         if not (long_shot or outvoted) and len(ballots) < MOST_READ:
-            crop = straighten(pixels, proposal.corners)
-            ballots.append((proposal, _spellings(networks, crop, proposal.box)))
+            ballots.append((proposal, spell(proposal)))
     return ballots
 
 
-def _is_turned(networks: Networks, pixels: Pixels, found: Candidate) -> bool:
+def _telling(text: str) -> float:
+    """Railings and lamps pass for 1 and 0, but little passes for three other digits."""
+    return min(sum(0.4 if character in "01" else 1 for character in text), 3)
+
+
+def is_turned(networks: Networks, pixels: Pixels, found: Candidate) -> bool:
     """796 upside down shows a 96. So a longer number is looked for there, with the photo turned."""
-    if {*found.text} - {*"01689"} or {*found.text} == {"1"}:
+    if is_close_up(pixels) or {*found.text} - {*"01689"} or {*found.text} == {"1"}:
         return False
     side = min(found.box.width, found.box.height)
     around = crop(pixels, Box(*np.add(found.box, 3.2 * side * np.array([-1, -1, 1, 1]))))

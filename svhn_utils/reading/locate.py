@@ -1,7 +1,7 @@
 """Finding outlines that may hold a number, by running the locator over a pyramid of the photo."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -20,7 +20,7 @@ GREY = (128, 128, 128)
 DIGIT_HEIGHTS = (9.0, 26.0)  # what the locator looks for at each level, in pixels
 WORKING_SIDE = 1400  # so that a number 1% of the long side is well within those heights
 SMALL = 60_000  # pixels; a photo below this is a close-up
-PLAIN = 0.7  # a score that clutter seldom gets
+LARGE = 24  # pixels at the finest level; the next one sees such digits well
 FLOOR = 0.1  # the score below which a cell proposes nothing
 
 
@@ -54,24 +54,27 @@ def scales(height: int, width: int) -> Iterator[float]:
         scale /= 2**0.5 if height * width * scale**2 < 4 * SMALL else 2
 
 
-def propose(locator: Network, pixels: Pixels, most: int) -> list[Proposal]:
-    """The `most` likeliest outlines, weightiest first. Each averages the cells that agree on it."""
+def propose(
+    locator: Network, pixels: Pixels, most: int, is_plain: Callable[[Proposal], bool] | None = None
+) -> list[Proposal]:
+    """The `most` likeliest outlines, weightiest first. Each averages the cells that agree on it.
+
+    The finest level costs more than all the rest, and serves only the smallest digits. So it is
+    left out if the others show a row of larger ones that `is_plain` to read.
+    """
     level = pixels = evened(pixels)
     height, width = pixels.shape[:2]
     found = [np.empty((0, 9), np.float32)]
-    for scale in sorted(scales(height, width), key=lambda scale: scale > 1):
-        # Enlarging comes last, and costs as much as all the rest. It serves only the smallest
-        # digits, so a small photo that plainly shows a row of larger ones goes without.
-        if scale > 1 and height * width < 2 * SMALL and _has_plain_row(np.concatenate(found)):
-            break
-        level = resize(pixels if scale > 1 else level, round(width * scale), round(height * scale))
+    every = list(scales(height, width))
+    for scale in every[1:] + every[:1]:
+        if scale == every[0]:
+            level, proposals = pixels, _merge(np.concatenate(found), most)
+            rows = [p for p in proposals[:1] if p.box.width > 0.85 * p.box.height]
+            if is_plain and any(p.box.height * scale > LARGE and is_plain(p) for p in rows):
+                return proposals
+        level = resize(level, round(width * scale), round(height * scale))
         found.append(_cells(locator, level, width, height))
     return _merge(np.concatenate(found), most)
-
-
-def _has_plain_row(cells: Floats) -> bool:
-    across, down = cells[:, 3] - cells[:, 1], cells[:, 8] - cells[:, 2]
-    return bool(((cells[:, 0] > PLAIN) & (down > 18) & (across > 0.85 * down)).any())
 
 
 def _cells(locator: Network, level: Pixels, width: int, height: int) -> Floats:

@@ -85,12 +85,14 @@ class Reader:
             calibration["min_confidence"] if self.min_confidence is None else self.min_confidence
         )
         size = pixels.shape[1], pixels.shape[0]
-        scored = [(engine.confidence(c.evidence, calibration), c) for c in candidates]
+        scored = [(engine.confidence(c, calibration), c) for c in candidates]
         kept: list[tuple[float, Candidate]] = []
         for confidence, candidate in sorted(scored, key=lambda pair: -pair[0]):
             alone = not any(engine.touches(candidate.box, other.box) for _, other in kept)
             if confidence >= least and alone:
                 kept.append((confidence, candidate))
+        if not self.cropped:
+            kept = [pair for pair in kept if not engine.is_turned(self._networks, pixels, pair[1])]
         kept.sort(key=lambda pair: -pair[0] * _prominence(pair[1], *size))
         numbers = [
             Number(digits, round(confidence, 4), _whole_pixels(box, size, factor), candidate.text)

@@ -21,7 +21,8 @@ RECORDED_OUTPUTS = ("tables", "report.pdf", "deck.pdf", "deck.pptx")
 HOUSE_NUMBERS = ("v1", "v2", "v3", "v4-crop-shipped", "v4-photo-shipped")
 COMPANIONS = (
     "digits-baseline", "digits-augmented", "digits-all", "digits-best", "mnist-lenet5",
-    "mnist-variant", "gtsrb-multiscale", "gtsrb-best", "hanzi-baseline", "hanzi-best",
+    "mnist-variant", "gtsrb-multiscale", "gtsrb-best", "gtsrb-resnet18", "gtsrb-committee",
+    "hanzi-baseline", "hanzi-best",
 )  # fmt: skip
 
 

@@ -74,7 +74,8 @@ def provenance(results: Iterable[Result]) -> list[str]:
 
 
 def each(results: Iterable[Result], fact: str, form: str = "") -> str:
-    return " or ".join(format(value, form) for value in sorted({r.facts[fact] for r in results}))
+    values = (format(value, form) for value in sorted({r.facts[fact] for r in results}))
+    return " or ".join(dict.fromkeys(part for value in values for part in value.split(" or ")))
 
 
 def as_text(value: object) -> str:

@@ -18,6 +18,7 @@ from svhn_utils.training.v4.materials import Materials
 from svhn_utils.training.v4.wear import worn
 
 FALSE_ALARMS = 0.03  # the share of number-free pictures that may get a number
+IN_STREETS = 0.045  # more, because some 1.5% of the validation streets hold a number after all
 IN_CROPS = 0.1  # more, because whoever cut a crop saw a number in it
 
 Example = tuple[Pixels, set[str]]  # a picture, and the numbers in it
@@ -33,26 +34,17 @@ def calibrate(
     crops: list[Example] = [(crop_number(pixels, p.box), {p.number}) for pixels, p in real]
     crops += [(materials.wall(32, 48, rng), set()) for _ in few]
     whole = [(pixels, {photo.number}) for pixels, photo in real]
-    cut = [(_cut(*pair, rng), {pair[1].number}) for pair in real[: len(few)]]
-    patches: list[Example] = [(materials.wall(64, 128, rng), set()) for _ in few]
+    heights = rng.integers(40, 160, 2 * len(few)).tolist()
+    patches: list[Example] = [(materials.wall(h, 2 * h, rng), set()) for h in heights]
     # A large photo may be a close-up too.
-    close = whole[: count // 2] + cut[: count // 6]
+    close = whole[: count // 2]
     enlarged = [(resize(p, 480, min(480 * len(p) // p.shape[1] + 1, 960)), n) for p, n in close]
     as_photo = partial(engine.read_photo, networks)
     return {
         "crop": _fit(partial(engine.read_crop, networks), crops, IN_CROPS),
-        "close-up": _fit(as_photo, whole + cut + patches),
-        "photo": _fit(as_photo, [*_houses(materials, count, rng), *enlarged]),
+        "close-up": _fit(as_photo, whole + patches),
+        "photo": _fit(as_photo, [*_houses(materials, count, rng), *enlarged], IN_STREETS),
     }
-
-
-def _cut(pixels: Pixels, photo: Photo, rng: Generator) -> Pixels:
-    """A photo that ends at its number's first or last digit, or leaves that digit out."""
-    first, last = photo.boxes[0], photo.boxes[-1]
-    short, middle = rng.random() < 0.6, photo.box.padded(-0.5).left
-    if rng.random() < 0.5:
-        return pixels[:, max(int(min(first.right, middle) if short else first.left), 0) :]
-    return pixels[:, : max(int(max(last.left, middle) if short else last.right), 1)]
 
 
 def _houses(materials: Materials, count: int, rng: Generator) -> Iterator[Example]:
@@ -82,7 +74,7 @@ def _fit(
     right = [c.text in numbers for found, numbers in pairs for c in found]
     if len(set(right)) < 2:  # a barely trained model; there is nothing to tell apart
         return {"bias": engine.log_odds(float(any(right))), "weights": {}, "min_confidence": 0.5}
-    regression = LogisticRegression(alpha=1 / 3, max_iter=1000).fit(
+    regression = LogisticRegression(alpha=1, max_iter=1000).fit(
         [list(e.values()) for e in evidence], right
     )
     calibration = {
@@ -90,7 +82,7 @@ def _fit(
         "weights": dict(zip(evidence[0], regression.coef_[0].round(4).tolist(), strict=True)),
     }
     alarms = [
-        max((engine.confidence(c.evidence, calibration) for c in found), default=0.0)
+        max((engine.confidence(c, calibration) for c in found), default=0.0)
         for found, numbers in pairs
         if not numbers
     ]

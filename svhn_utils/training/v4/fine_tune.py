@@ -32,6 +32,7 @@ MIX = reader_examples.Mix(
     real=25, spliced=20, rearranged=2, rendered=43, other_numbers=0, words=4, clutter=6
 )
 RATE = 1e-4
+UNDONE = 0.3  # of the reader's change; it forgets faster than it learns (Wortsman et al., 2022)
 
 
 class Outcome(NamedTuple):
@@ -100,7 +101,11 @@ def _trained(materials: Materials, steps: int, store: Path, seed: int) -> list[k
     models = []
     for name, generate, loss in (("locator", canvases, locator_loss), ("reader", crops, ctc_loss)):
         models.append(model := to_keras(v4_folder.SHIPPED / f"{name}.onnx"))
+        shipped = model.get_weights()
         rate = CosineDecay(0.0, 0.9 * steps, warmup_target=RATE, warmup_steps=0.1 * steps)
         model.compile(keras.optimizers.Adam(rate, global_clipnorm=1.0), loss, jit_compile=False)
         fit(model, Stream(generate, steps), lambda network: {}, 1, "tuning", (), store, seed)
+        if name == "reader":
+            pairs = zip(shipped, model.get_weights(), strict=True)
+            model.set_weights([UNDONE * old + (1 - UNDONE) * new for old, new in pairs])
     return models

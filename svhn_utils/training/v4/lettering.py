@@ -137,11 +137,18 @@ def _restyled(line: Tile, rng: Generator) -> Tile:
 
 
 def _with_other_lines(line: Tile, materials: Materials, rng: Generator) -> Tile:
-    """Now and then with a street's or a house's name above or below."""
-    if rng.random() > 0.25:
+    """Now and then with a street's or a house's name above or below, or a flower above."""
+    if (kind := rng.random()) > 0.32:
         return line
     ink = np.pad(line.pixels, 18)
     line = Tile(ink, line.text, line.boxes + 18)
+    if kind > 0.25:
+        middle = np.array([(line.box.left + line.box.right) / 2, line.box.top - 20])
+        for _ in range(rng.integers(3, 12)):
+            centre, axes = middle + rng.uniform(-1, 1, 2) * (14, 9), rng.integers(2, 9, 2)
+            shade = [int(rng.integers(90, 256))]
+            cv2.ellipse(ink, centre.astype(int), axes, rng.uniform(0, 180), 0, 360, shade, -1)
+        return line
     for below in pick(((True,), (True,), (False,), (True, False)), rng):
         words = " ".join(random_word(rng) for _ in range(rng.integers(1, 3)))
         other = signs.letter(words, materials.font(rng), rng, gap=3).pixels[20:-20, 20:-20]

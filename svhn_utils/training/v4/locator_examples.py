@@ -22,6 +22,7 @@ from svhn_utils.training.v4.materials import Materials, pick, reused
 from svhn_utils.training.v4.wear import obstruct, worn
 
 CANVAS = (160, 192)  # holds a stack of five of the largest digits
+SPECK = 6.5  # pixels; such digits are left to a larger level, and their plaque is no 0
 POSITIVE, NEGATIVE, IGNORED = 1, 0, -1
 
 
@@ -85,7 +86,7 @@ class Scenes:
     def close_up(self, digit_height: float) -> tuple[Pixels, Label]:
         """A real photo or a made-up sign, now and then cut off at the number's very edge."""
         rng = self.rng
-        if rng.random() < 0.8:
+        if rng.random() < (0.8 if digit_height > SPECK else 0.3):
             text, (pixels, corners, _) = self._real(digit_height)
         else:
             text, (layers, corners, _) = self._seen(next(self.numbers), digit_height, True)
@@ -212,7 +213,7 @@ def targets(labels: list[Label]) -> Floats:
     y, x = (np.mgrid[: cells.shape[0], : cells.shape[1]] + 0.5) * STRIDE
     smallest, largest = DIGIT_HEIGHTS
     for text, corners, digit in labels:
-        if text and digit > 1.4 * largest:  # left to a smaller level; no part may pass for a number
+        if text and not SPECK <= digit <= 1.4 * largest:  # no part of it may pass for a number
             continue
         box = bounds(corners)
         across, down = abs(x - (box.left + box.right) / 2), abs(y - (box.top + box.bottom) / 2)
@@ -247,7 +248,8 @@ def _fixed_canvases(materials: Materials) -> list[tuple[Any, Any]]:
 
 def _digit_height(rng: Generator) -> float:
     smallest, largest = DIGIT_HEIGHTS
-    low, high = (smallest, largest) if rng.random() < 0.93 else (1.4 * largest, 2.6 * largest)
+    out_of_range = [(1.4 * largest, 2.6 * largest), (4, 0.9 * SPECK)]
+    low, high = pick([(smallest, largest)] * 13 + out_of_range, rng)
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 

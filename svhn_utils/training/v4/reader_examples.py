@@ -102,7 +102,10 @@ def _framed(tile: Tile, rng: Generator, wear: float, drawn: bool) -> Pixels:
     """As an upright box or the locator's corners would cut it from a photo."""
     still, steep, small, twigs, upright, edge = rng.random(6).tolist()
     digit, box = tile.digit_height, tile.box
-    window = Box(*(box + _OUTWARD * (0.4 * digit + 0.22 * np.array([box.width, box.height] * 2))))
+    # Now and then the locator frames the whole plaque, whose rim must not pass for a 0.
+    loose = digit * rng.uniform(0, (0.5, 0.9, 0.5, 0.6)) * (edge > (0.92 if drawn else 0.96))
+    room = loose + 0.4 * digit + 0.22 * np.array([box.width, box.height] * 2)
+    window = Box(*(box + _OUTWARD * room))
     if edge < 0.07:  # the photo ends at the number
         kept = np.where(
             rng.random(4) < 0.6, box + _OUTWARD * rng.normal(0, 0.04, 4) * digit, window
@@ -131,6 +134,7 @@ def _framed(tile: Tile, rng: Generator, wear: float, drawn: bool) -> Pixels:
     sizes = np.array(sides(corners) * 2) + 1e-3
     margins = sizes * PADDING + rng.normal(0, 0.08, 4) * np.minimum(sizes, 1.3 * digit)
     margins = np.maximum(margins * pick([1] * 8 + [0.4, 1.6], rng), -0.03 * digit)
+    margins += loose * digit / tile.digit_height
     if upright < 0.45:
         return crop(pixels, Box(*(bounds(corners) + margins * _OUTWARD)))
     left, top, right, bottom = (margins / sizes).tolist()
