@@ -147,7 +147,7 @@ def _with_other_lines(line: Tile, materials: Materials, rng: Generator) -> Tile:
         for _ in range(rng.integers(3, 12)):
             centre, axes = middle + rng.uniform(-1, 1, 2) * (14, 9), rng.integers(2, 9, 2)
             shade = [int(rng.integers(90, 256))]
-            cv2.ellipse(ink, centre.astype(int), axes, rng.uniform(0, 180), 0, 360, shade, -1)
+            cv2.ellipse(ink, centre.astype(int), axes, rng.uniform(0, 180), 0, 360, shade, -1)  # type: ignore[arg-type]
         return line
     for below in pick(((True,), (True,), (False,), (True, False)), rng):
         words = " ".join(random_word(rng) for _ in range(rng.integers(1, 3)))
