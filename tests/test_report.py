@@ -30,7 +30,7 @@ from tests.cells import run_cells
 from tests.samples import program, sign, svhn
 
 PICTURE, TABLE = MSO_SHAPE_TYPE.PICTURE, MSO_SHAPE_TYPE.TABLE
-TRAINED = [name for name in COMPANIONS if name not in ("gtsrb-resnet18", "gtsrb-committee")]
+TRAINED = [name for name in COMPANIONS if not name.endswith("committee")]
 
 
 def report(data, out, *more):
@@ -81,8 +81,8 @@ def test_a_saved_study_classifies_as_it_was_scored(run, rendered):
 
 def test_an_edited_committee_is_trained_and_gives_the_surer_answer(rendered, tmp_path):
     edit = {"run.budget(8, quick=4)": "1"}
-    made = run_cells("11", edit, "def surer_of", PROFILE="tiny", DATA=rendered, OUT=tmp_path)
-    results = [made[name] for name in ("alone", "pretrained", "committee")]
+    made = run_cells("11", edit, "def from_imagenet", PROFILE="tiny", DATA=rendered, OUT=tmp_path)
+    results = made["members"]
     assert not any(result.recorded for result in results)
     classifier = Classifier(made["run"].classifier("gtsrb-resnet18"))
     classifier.temperature = 1

@@ -20,9 +20,9 @@ from svhn_utils.run import Run, open_run
 RECORDED_OUTPUTS = ("tables", "report.pdf", "deck.pdf", "deck.pptx")
 HOUSE_NUMBERS = ("v1", "v2", "v3", "v4-crop-shipped", "v4-photo-shipped")
 COMPANIONS = (
-    "digits-baseline", "digits-augmented", "digits-all", "digits-best", "mnist-lenet5",
-    "mnist-variant", "gtsrb-multiscale", "gtsrb-best", "gtsrb-resnet18", "gtsrb-committee",
-    "hanzi-baseline", "hanzi-best",
+    "digits-baseline", "digits-augmented", "digits-all", "digits-best", "digits-committee",
+    "mnist-lenet5", "mnist-variant", "mnist-committee", "gtsrb-multiscale", "gtsrb-best",
+    "gtsrb-committee", "hanzi-baseline", "hanzi-best", "hanzi-committee",
 )  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from svhn_utils.reporting.analysis import shown_names
 from svhn_utils.reporting.page import Page
 from svhn_utils.reporting.published import Published
 from svhn_utils.reporting.style import panels, type_size
-from svhn_utils.reporting.wording import as_text, title
+from svhn_utils.reporting.wording import as_text, gap, score, title
 from svhn_utils.results import Result
 
 
@@ -78,6 +78,15 @@ def show_results(page: Page, study: str, own: list[Result], others: Sequence[Pub
     shown = [*own, *page.run.beside(result.name for result in own if not result.recorded)]
     caption = "Test error with 95% intervals, beside published figures."
     page.figure(plots.comparison(shown, others, as_errors=True), f"{study}_results", caption, shown)
+
+
+def about_committee(alone: Result, pretrained: Result, committee: Result) -> str:
+    first, second = ~alone.correct, ~pretrained.correct
+    return f"""
+    Against the network from scratch, ResNet-18 alone is {gap(pretrained, alone)}. They make
+    {first.sum():,} and {second.sum():,} mistakes, and both miss {(first & second).sum():,}
+    pictures. The committee scores {score(committee)}, which is
+    {gap(committee, alone)}{" (recorded)" * committee.recorded}."""
 
 
 def show_mistakes(page: Page, study: str, data: DataSet, result: Result) -> None:

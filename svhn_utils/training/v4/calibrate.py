@@ -9,11 +9,12 @@ from numpy.random import Generator
 from sklearn.linear_model import LogisticRegression
 
 from svhn_utils.data.svhn import Photo
+from svhn_utils.data.tiles import Tile
 from svhn_utils.images import Pixels, crop_number, load_image, resize
 from svhn_utils.parallel import in_parallel
 from svhn_utils.reading import engine
 from svhn_utils.reading.engine import Candidate, Networks
-from svhn_utils.training.v4.locator_examples import Scenes
+from svhn_utils.training.v4.locator_examples import Scenes, blended
 from svhn_utils.training.v4.materials import Materials
 from svhn_utils.training.v4.wear import worn
 
@@ -42,9 +43,22 @@ def calibrate(
     as_photo = partial(engine.read_photo, networks)
     return {
         "crop": _fit(partial(engine.read_crop, networks), crops, IN_CROPS),
-        "close-up": _fit(as_photo, whole + patches),
+        "close-up": _fit(as_photo, whole + patches + list(_doors(real, materials))),
         "photo": _fit(as_photo, [*_houses(materials, count, rng), *enlarged], IN_STREETS),
     }
+
+
+def _doors(real: list[tuple[Pixels, Photo]], materials: Materials) -> Iterator[Example]:
+    """Each photo on a wall. The locator is less sure of a number that does not fill its picture."""
+    rng = np.random.default_rng(1)
+    for pixels, photo in real:
+        tile = Tile(pixels, photo.number, np.array(photo.boxes))
+        tile = tile.scaled(min(rng.uniform(12, 28) / tile.digit_height, 1))
+        (height, width, _), room = tile.pixels.shape, int(tile.digit_height * rng.uniform(0.7, 2.2))
+        wall = materials.wall(height + 2 * room, width + 4 * room, rng).copy()
+        middle = wall[room : room + height, 2 * room : 2 * room + width]
+        middle[:] = blended(middle, tile.pixels, tile.box)
+        yield wall, {photo.number}
 
 
 def _houses(materials: Materials, count: int, rng: Generator) -> Iterator[Example]:

@@ -164,7 +164,7 @@ class Scenes:
         corners = corners + (left, top)
         box = bounds(corners - (columns.start, rows.start))
         if real:
-            wall = _blended(wall, part, box)
+            wall = blended(wall, part, box)
         else:
             wall = signs.paint(wall, part, box, rng, digit_height / 32)
         if rng.random() < 0.1:
@@ -253,7 +253,7 @@ def _digit_height(rng: Generator) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def _blended(wall: Pixels, photo: Pixels, box: Box) -> Pixels:
+def blended(wall: Pixels, photo: Pixels, box: Box) -> Pixels:
     """The photo, shifted to the wall's colour and faded out around the box."""
     mask = np.zeros(wall.shape[:2], np.float32)
     left, top, right, bottom = box.padded(0.25).clamped(*wall.shape[1::-1])
