@@ -86,6 +86,11 @@ def test_maths_and_pictures_are_exported(report, tmp_path):
         exported(report, n21_a=[markdown("![](gone.png)")])
 
 
+def test_brackets_in_a_title_are_no_maths(report):
+    exported(report, n21_a=[markdown(f"# A\n\n{as_text('left in [0, 1] (or so)')}")])
+    assert "left in [0, 1] (or so)" in (report / "21_a.html").read_text("utf-8")
+
+
 def test_a_deleted_notebook_loses_its_chapter_but_an_edited_page_stays(report):
     exported(report, **{f"n2{n}_a": [markdown(f"# Part{n}")] for n in (1, 2, 3)})
     (report / "23_a.html").write_text("mine")

@@ -80,4 +80,5 @@ def each(results: Iterable[Result], fact: str, form: str = "") -> str:
 
 def as_text(value: object) -> str:
     """Escape a value so that Markdown shows it as it is."""
-    return re.sub(r"([\\`*_{}\[\]<>#|!$~^&@])", r"\\\1", " ".join(str(value).split()))
+    escaped = re.sub(r"([\\`*_{}<>#|!$~^&@])", r"\\\1", " ".join(str(value).split()))
+    return escaped.replace("[", "&#91;").replace("]", "&#93;")  # a backslash would start maths
