@@ -72,7 +72,7 @@ def main(data: str, *numbers: str) -> None:
         seen = set()
         for model, train, optimizer, loss, phase in calls:
             kind = model.count_params(), getattr(train, "augment", None) is None
-            if kind not in seen and (number != "05" or phase == "whole network"):
+            if kind not in seen and (number != "05" or phase == "fine-tuning"):
                 seen.add(kind)
                 model.compile(optimizer, loss, jit_compile=False)
                 measure(

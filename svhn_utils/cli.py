@@ -186,6 +186,9 @@ def train_classifier(
     validation = class_folders.hold_out_validation(data)
     print(summary.describe_split(data, validation), flush=True)
     with _working_in(out):
+        from svhn_utils.machine import prefer_onednn
+
+        prefer_onednn()
         from svhn_utils import models  # noqa: F401 (loads TensorFlow quietly)
         from svhn_utils.training.own_classifier import Trainer
 

@@ -1,6 +1,8 @@
 """The hardware and versions that every figure names."""
 
+import os
 import platform
+import sys
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -12,6 +14,12 @@ import joblib
 @cache
 def processor() -> dict[str, Any]:
     return dict(cpuinfo.get_cpu_info())
+
+
+def prefer_onednn() -> None:
+    """It nearly halves a training step, but TensorFlow turns it on only for recent processors."""
+    if "tensorflow" not in sys.modules and "avx2" in processor().get("flags", ()):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 @cache

@@ -9,6 +9,7 @@ import tensorflow as tf
 from keras import callbacks, layers
 from safetensors.numpy import save_file
 
+from svhn_utils import machine
 from svhn_utils.data import labels
 from svhn_utils.data.classified import Pictures
 from svhn_utils.errors import InputError
@@ -270,3 +271,18 @@ def test_two_devices_share_the_training(tmp_path):
     command = [sys.executable, "-c", code, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, cwd=PROJECT, env=environment)
     assert done.stdout.split()[-3:] == ["2", "1.0", "1.0"], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "given", "expected"), [(["avx2"], None, "1"), (["avx2"], "0", "0"), ([], None, None)]
+)
+def test_onednn_is_turned_on_where_it_runs_unless_the_user_chose(
+    monkeypatch, flags, given, expected
+):
+    environment = {"TF_ENABLE_ONEDNN_OPTS": given} if given else {}
+    with monkeypatch.context() as patch:
+        patch.setattr(machine, "processor", lambda: {"flags": flags})
+        patch.setattr(os, "environ", environment)
+        patch.delitem(sys.modules, "tensorflow")
+        machine.prefer_onednn()
+    assert environment.get("TF_ENABLE_ONEDNN_OPTS") == expected

@@ -17,7 +17,7 @@ LAYERS = (
     "errors", "files", "outputs", "machine", "profiles", "images", "corners", "house_number",
     "metrics", "folders", "parallel",
     "preparation", "class_names", "data", "reading", "models", "results", "training", "run_folders",
-    "run", "committee", "v4_results", "reporting", "cli", "__init__", "__main__",
+    "run", "v4_results", "reporting", "cli", "__init__", "__main__",
 )  # fmt: skip
 
 

@@ -77,9 +77,9 @@ def with_results(readme: str, record: Path) -> str:
     origin = f"Whole numbers read right. {source}. Trained on {hardware}."
     blocks = {"results": f"{markdown_table(tables.results(numbers))}\n\n{origin}"}
     if studies:
-        hardware = each(studies, "hardware")
+        hardware = each(studies, "hardware").replace(" or ", "; ")
         blocks["studies"] = (
-            f"{markdown_table(tables.companions(studies))}\n\nTrained on {hardware}."
+            f"{markdown_table(tables.companions(studies))}\n\nTrained on: {hardware}."
         )
     if (photos := record / "tables" / "v4_beyond.csv").exists():
         table = pd.read_csv(photos, dtype=str, keep_default_na=False).drop(columns="origin")

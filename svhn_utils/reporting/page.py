@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from svhn_utils.images import configure_process
+from svhn_utils.machine import prefer_onednn
 from svhn_utils.outputs import output, write_output
 from svhn_utils.reporting import style
 from svhn_utils.reporting.deck import LAYOUT
@@ -27,12 +28,18 @@ SLIDE_ZOOM = 1.5  # a slide shows a figure this much larger than it is drawn
 
 def open_notebook(
     profile: str | None, data: str | None, out: str | None, seed: int, record: str | None = None,
-    photos: bool = True, *, trains: bool = False, about_svhn: bool = True,
+    photos: bool = True, *, trains: bool = False, about_svhn: bool = True, onednn: bool = True,
 ) -> tuple[Run, Page]:  # fmt: skip
-    """The opening of every notebook. One that `trains` gets TensorFlow loaded, quietly."""
+    """The opening of every notebook. One that `trains` gets TensorFlow loaded, quietly.
+
+    Without `onednn`, TensorFlow decides whether to use it. With AVX2 alone, it makes V4's locator
+    take a minute for one large photo.
+    """
     configure_process()
     run = open_run(profile, data, out, seed, record, photos)
     style.apply()
+    if trains and onednn:
+        prefer_onednn()
     if trains:
         from svhn_utils import models  # noqa: F401
         from svhn_utils.training import hardware

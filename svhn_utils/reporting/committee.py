@@ -3,6 +3,7 @@
 import pandas as pd
 
 from svhn_utils.files import fingerprint
+from svhn_utils.reporting.wording import each
 from svhn_utils.results import Result
 from svhn_utils.run import Run
 from svhn_utils.training.recipe import digests
@@ -18,8 +19,7 @@ def committee_of(run: Run, name: str, first: Result, second: Result) -> list[Res
     members = [first, second]
 
     def make() -> Result:
-        hardware = " or ".join(sorted({member.facts["hardware"] for member in members}))
-        facts = second.facts | {"val_accuracy": None, "hardware": hardware}
+        facts = second.facts | {"val_accuracy": None, "hardware": each(members, "hardware")}
         facts["parameters"] += first.facts["parameters"]
         history = pd.concat([second.history, first.history])
         return Result(name, facts, history, surer_of(first, second))
