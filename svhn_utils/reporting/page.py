@@ -38,9 +38,9 @@ def open_notebook(
     configure_process()
     run = open_run(profile, data, out, seed, record, photos)
     style.apply()
-    if trains and onednn:
-        prefer_onednn()
     if trains:
+        if onednn:
+            prefer_onednn()
         from svhn_utils import models  # noqa: F401
         from svhn_utils.training import hardware
 
